@@ -1,0 +1,54 @@
+"""Keras, set up for a small CPU. Use `from kneelab.backend import keras`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import joblib
+
+# joblib respects container limits. Binder shows the host's cores but grants only one.
+CORES = joblib.cpu_count()
+
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(CORES))
+os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(CORES, 2)))
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on AMD, where it also helps
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+@contextmanager
+def _muted_stderr() -> Iterator[None]:
+    """TensorFlow's start-up notices ignore its log level, and look like errors in a notebook."""
+    original = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+
+
+with _muted_stderr():
+    import keras
+
+    keras.ops.zeros(1)  # the first operation prints notices of its own
+
+
+def fastest_precision() -> str:
+    """The dtype policy to train in. bfloat16 is slower than float32 where it is emulated."""
+    cpu = Path("/proc/cpuinfo")
+    native = cpu.exists() and "avx512_bf16" in cpu.read_text()
+    one_dnn = keras.backend.backend() == "tensorflow" and os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1"
+    return "mixed_bfloat16" if native and one_dnn else "float32"
+
+
+@contextmanager
+def precision(policy: str) -> Iterator[None]:
+    """Layers built inside this block compute under `policy`."""
+    previous = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(policy)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(previous)

@@ -1,0 +1,33 @@
+"""One epoch's training batches: sampled, augmented, labelled and weighted as a recipe says."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kneelab import augmentation, imbalance
+from kneelab.knees import N_GRADES, Knees
+from kneelab.recipes import Recipe
+
+
+def soft_labels(neighbour_share: float, n_grades: int = N_GRADES) -> np.ndarray:
+    """Row g is the target for grade g: `neighbour_share` to each next grade, the rest to g."""
+    neighbours = neighbour_share * (np.eye(n_grades, k=1) + np.eye(n_grades, k=-1))
+    return (neighbours + np.diag(1 - neighbours.sum(axis=1))).astype(np.float32)
+
+
+def epoch(
+    knees: Knees, recipe: Recipe, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield (images, targets, weights). Every batch is full, since a fixed shape runs faster."""
+    if recipe.balanced_sampling:
+        chances = imbalance.class_weights(knees.grades)[knees.grades]
+        order = rng.choice(len(knees), len(knees), p=chances / chances.sum())
+    else:
+        order = rng.permutation(len(knees))
+    weights = imbalance.class_weights(knees.grades, recipe.class_weight_power).astype(np.float32)
+    labels = soft_labels(recipe.neighbour_share) if recipe.neighbour_share else np.arange(N_GRADES)
+
+    for rows in order[: len(order) - len(order) % recipe.batch_size].reshape(-1, recipe.batch_size):
+        images = [augmentation.augment(knees.images[r], rng, recipe.augmentation) for r in rows]
+        grades = knees.grades[rows]
+        yield np.stack(images)[..., None], labels[grades], weights[grades]

@@ -1,0 +1,23 @@
+"""The callback that scores a model on the validation knees after each epoch (lesson 05)."""
+
+import numpy as np
+
+from kneelab import inference, metrics
+from kneelab.backend import keras
+from kneelab.knees import Knees
+
+
+class ValidationScores(keras.callbacks.Callback):
+    """Adds `val_loss`, `val_balanced_accuracy` and `val_qwk`, by argmax, to the epoch's logs."""
+
+    def __init__(self, knees: Knees) -> None:
+        super().__init__()
+        self.knees = knees
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        probabilities = inference.predict(self.model, self.knees.images)
+        of_truth = probabilities[np.arange(len(self.knees)), self.knees.grades]
+        scores = metrics.scores(self.knees.grades, probabilities.argmax(axis=1))
+        logs["val_loss"] = float(-np.log(of_truth.clip(1e-7)).mean())
+        logs["val_balanced_accuracy"] = float(scores["balanced accuracy"])
+        logs["val_qwk"] = float(scores["QWK"])

@@ -1,0 +1,66 @@
+"""The files of Chen's dataset: where they are, and whether they are all there."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from kneelab import KneelabError, storage
+from kneelab.knees import SPLITS
+
+COUNTS = {
+    "train": (2286, 1046, 1516, 757, 173),
+    "val": (328, 153, 212, 106, 27),
+    "test": (639, 296, 447, 223, 51),
+}
+# Of all files' bytes, joined in the order train, val, test, each sorted by path.
+SHA256 = "1f0480510aa0c17338c846a80e7d01a0917e1eaf51cda41fc96a0339032f0f2d"
+FILE_NAME = re.compile(r"(?P<patient>\d{7})(?P<side>[LR])\.png")
+
+
+def files(folder: Path, split: str) -> list[Path]:
+    """One split's files in order of path. Raises KneelabError if any grade's count is wrong."""
+    found = []
+    for grade, expected in enumerate(COUNTS[split]):
+        place = folder / split / str(grade)
+        if not place.is_dir():
+            raise KneelabError(f"{folder} has no folder {split}/{grade}")
+        names = sorted(filter(FILE_NAME.fullmatch, (entry.name for entry in place.iterdir())))
+        if len(names) != expected:
+            raise KneelabError(f"{place} holds {len(names)} X-rays and should hold {expected}")
+        found += [place / name for name in names]
+    return found
+
+
+def verify(folder: Path) -> None:
+    """Raise KneelabError unless `folder` holds the published images, byte for byte."""
+    digest = hashlib.sha256()
+    for split in SPLITS:
+        for path in files(folder, split):
+            digest.update(path.read_bytes())
+    if digest.hexdigest() != SHA256:
+        raise KneelabError("some images differ from the published ones (the checksum is wrong)")
+
+
+def locate() -> Path | None:
+    """The folder of real X-rays, or None where the lessons are to use phantoms."""
+    setting = os.environ.get("KNEELAB_DATA", "")
+    if setting == "phantoms":
+        return None
+    folder = Path(setting).expanduser() if setting else storage.download_folder()
+    if not setting and not folder.exists():
+        return None
+    try:
+        if not folder.is_dir():
+            raise KneelabError(f"{folder.absolute()} is not a folder")
+        for split in SPLITS:
+            files(folder, split)
+    except KneelabError as problem:
+        advice = (
+            "Set KNEELAB_DATA to the full path of the folder that holds train, val and test, "
+            "or unset it."
+            if setting
+            else "Run `kneelab fetch` to get them again."
+        )
+        raise KneelabError(f"The real X-rays cannot be used: {problem}. {advice}") from None
+    return folder

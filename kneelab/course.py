@@ -1,0 +1,35 @@
+"""What every lesson's set-up cell calls."""
+
+import atexit
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib_inline.backend_inline import set_matplotlib_formats
+
+from kneelab import chen, style
+
+ON_PHANTOMS = (
+    "Images: phantoms, which are knees drawn by code. A score on them is not a result.\n"
+    "Lesson 00 shows how to get the real X-rays."
+)
+ON_REAL = "Images: real X-rays from Chen (2018) and the Osteoarthritis Initiative."
+NO_IMAGES = "Images: none. This lesson reads shipped results on the real X-rays."
+
+
+def start(images: bool = True) -> None:
+    """Set the course's look, and say which images the lesson will use."""
+    set_matplotlib_formats("png")
+    style.apply()
+    np.set_printoptions(precision=3, suppress=True, legacy="1.25")
+    pd.options.display.float_format = "{:.3f}".format
+    print((ON_REAL if chen.locate() else ON_PHANTOMS) if images else NO_IMAGES)
+
+
+def scratch_folder() -> Path:
+    """A new folder for a practice run. It is deleted when the kernel shuts down."""
+    folder = Path(tempfile.mkdtemp(prefix="kneelab-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

@@ -1,0 +1,41 @@
+"""Open the course in JupyterLab."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from kneelab import chen, storage
+
+LESSONS = (storage.CHECKOUT or storage.PACKAGE) / "notebooks"
+FIRST_LESSON = "00_start_here.ipynb"
+
+
+def copy_lessons(folder: Path) -> None:
+    """Add the lessons that `folder` lacks. One that is there may hold a learner's work."""
+    for lesson in LESSONS.glob("*.ipynb"):
+        if not (folder / lesson.name).exists():
+            with storage.replacing(folder / lesson.name) as draft:
+                shutil.copyfile(lesson, draft)
+
+
+def open_course(folder: Path | None = None, jupyter_options: Sequence[str] = ()) -> int:
+    environment = dict(os.environ)
+    if real := chen.locate():
+        environment["KNEELAB_DATA"] = str(real.resolve())  # kernels start in another folder
+    if storage.CHECKOUT and folder is None:
+        root, first = storage.CHECKOUT, LESSONS / FIRST_LESSON
+    else:
+        root = (folder or Path("kneelab-lessons")).resolve()
+        first = root / FIRST_LESSON
+        copy_lessons(root)
+        print(f"Your lessons are in {root}", flush=True)
+
+    # This interpreter's JupyterLab: widgets break if server and kernel have different installs.
+    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={root}", str(first)]
+    command += jupyter_options
+    if sys.platform == "win32":
+        return subprocess.call(command, env=environment)
+    os.execve(sys.executable, command, environment)  # so that Ctrl-C reaches JupyterLab alone

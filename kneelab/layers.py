@@ -1,0 +1,74 @@
+"""The few layers that Keras does not have."""
+
+from typing import Any
+
+from kneelab.backend import keras
+
+ops = keras.ops
+
+
+class FastBatchNorm(keras.layers.BatchNormalization):
+    """BatchNormalization with the same weights and results, in one kernel where there is one.
+
+    Keras builds the layer from a dozen passes over the feature maps, which on a CPU costs about
+    as much as the convolutions. The kernel is fastest when the filters are a multiple of 16.
+    """
+
+    def __init__(self, momentum: float = 0.9, **kwargs: Any) -> None:
+        # Keras's default of 0.99 leaves the moving statistics far behind in a short run.
+        super().__init__(momentum=momentum, **kwargs)
+
+    def call(self, inputs: Any, training: bool | None = None) -> Any:
+        if not (training and self.trainable and keras.backend.backend() == "tensorflow"):
+            return super().call(inputs, training=training)
+        import tensorflow as tf
+
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon
+        )
+        count = ops.cast(ops.size(inputs) // inputs.shape[-1], "float32")
+        variance *= (count - 1) / count  # the kernel reports the unbiased variance; Keras does not
+        for moving, now in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            moving.assign(self.momentum * moving + (1 - self.momentum) * now)
+        return outputs
+
+
+class MirroredHalves(keras.layers.Layer):
+    """Cut n images down the middle into 2n, each with the knee's outer edge on its left."""
+
+    def call(self, images: Any) -> Any:
+        left, right = ops.split(images, 2, axis=2)
+        return ops.concatenate([left, ops.flip(right, axis=2)], axis=0)
+
+
+class JoinHalves(keras.layers.Layer):
+    """Turn the 2n halves' features into n rows: the larger of each pair, and their mean."""
+
+    def call(self, features: Any) -> Any:
+        left, right = ops.split(features, 2, axis=0)
+        return ops.concatenate([ops.maximum(left, right), (left + right) / 2], axis=-1)
+
+
+class Coral(keras.layers.Layer):
+    """An ordinal head: one severity score, and a threshold for each "is it above grade k?"."""
+
+    def __init__(self, n_grades: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.n_grades = n_grades
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.kernel = self.add_weight(shape=(input_shape[-1], 1), name="kernel")
+        self.gaps = self.add_weight(shape=(self.n_grades - 1,), initializer="ones", name="gaps")
+
+    def call(self, features: Any) -> Any:
+        # Positive gaps keep the thresholds in order, so that no probability is negative.
+        thresholds = ops.cumsum(ops.softplus(self.gaps)) - self.n_grades / 2
+        above = ops.sigmoid(ops.matmul(features, self.kernel) - thresholds)
+        edges = ops.concatenate([ops.ones_like(above[:, :1]), above, 0 * above[:, :1]], axis=1)
+        return edges[:, :-1] - edges[:, 1:]
+
+
+def coral_loss(targets: Any, probabilities: Any) -> Any:
+    """Binary cross-entropy, summed over the questions "is it above grade k?"."""
+    wanted, answered = (1 - ops.cumsum(p, axis=1)[:, :-1] for p in (targets, probabilities))
+    return ops.sum(ops.binary_crossentropy(wanted, answered), axis=1)

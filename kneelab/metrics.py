@@ -1,0 +1,61 @@
+"""Scores for any ordered scale, all computed from the confusion matrix (lesson 02)."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from kneelab.knees import N_GRADES
+
+
+def cells(truth: ArrayLike, predicted: ArrayLike, n_grades: int = N_GRADES) -> np.ndarray:
+    """Each knee's cell in the flattened confusion matrix."""
+    truth, predicted = np.asarray(truth), np.asarray(predicted)
+    if truth.shape != predicted.shape or truth.ndim != 1 or not len(truth):
+        raise ValueError(f"need one prediction a grade; shapes: {truth.shape}, {predicted.shape}")
+    if not np.isin([truth, predicted], np.arange(n_grades)).all():
+        raise ValueError(f"grades must be whole numbers from 0 to {n_grades - 1}")
+    return truth.astype(int) * n_grades + predicted.astype(int)
+
+
+def confusion(truth: ArrayLike, predicted: ArrayLike, n_grades: int = N_GRADES) -> np.ndarray:
+    """Counts, with the true grade down the rows and the predicted grade across."""
+    counts = np.bincount(cells(truth, predicted, n_grades), minlength=n_grades**2)
+    return counts.reshape(n_grades, n_grades)
+
+
+def from_confusion(matrices: np.ndarray) -> dict[str, np.ndarray]:
+    """Every score of one matrix, or of a stack of them at once.
+
+    As in scikit-learn, an average over grades leaves out those for which it is undefined.
+    """
+    grades = np.arange(matrices.shape[-1])
+    distance = np.abs(grades[:, None] - grades)
+    actual, called = matrices.sum(-1), matrices.sum(-2)
+    right, total = matrices[..., grades, grades], actual.sum(-1)
+    by_chance = ((actual @ distance**2) * called).sum(-1) / total
+    with np.errstate(invalid="ignore"):
+        return {
+            "accuracy": right.sum(-1) / total,
+            "balanced accuracy": np.nanmean(right / actual, -1),
+            "macro F1": np.nanmean(2 * right / (actual + called), -1),
+            "QWK": 1 - (matrices * distance**2).sum((-2, -1)) / by_chance,
+            "MAE": (matrices * distance).sum((-2, -1)) / total,
+        }
+
+
+def scores(truth: ArrayLike, predicted: ArrayLike, n_grades: int = N_GRADES) -> pd.Series:
+    """Accuracy, balanced accuracy, macro F1, quadratic weighted kappa and mean absolute error."""
+    return pd.Series(from_confusion(confusion(truth, predicted, n_grades)), dtype=float)
+
+
+def compare(truth: ArrayLike, predictions: dict[str, ArrayLike]) -> pd.DataFrame:
+    """A row of scores for each named set of predicted grades."""
+    return pd.DataFrame({name: scores(truth, grades) for name, grades in predictions.items()}).T
+
+
+def per_grade(truth: ArrayLike, predicted: ArrayLike, n_grades: int = N_GRADES) -> pd.DataFrame:
+    """Precision and recall. Precision is NaN for a grade that was never predicted."""
+    matrix = pd.DataFrame(confusion(truth, predicted, n_grades)).rename_axis("grade")
+    actual, right = matrix.sum(axis=1), np.diag(matrix)
+    table = {"knees": actual, "precision": right / matrix.sum(axis=0), "recall": right / actual}
+    return pd.DataFrame(table, index=matrix.index)

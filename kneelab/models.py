@@ -1,0 +1,78 @@
+"""The networks. Each takes 224×224 images of 0 to 255, and crops and scales them itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kneelab import layers
+from kneelab.backend import keras
+from kneelab.knees import JOINT_ROW, N_GRADES, SIZE
+
+
+def _crop(rows: int, columns: int = SIZE) -> keras.layers.Cropping2D:
+    top = min(JOINT_ROW - rows // 2, SIZE - rows)
+    side = (SIZE - columns) // 2
+    return keras.layers.Cropping2D(((top, SIZE - rows - top), (side, side)), name="crop")
+
+
+def _convolve(x: Any, filters: int, size: int = 3, stride: int = 1) -> Any:
+    x = keras.layers.Conv2D(filters, size, stride, padding="same", use_bias=False)(x)
+    return layers.FastBatchNorm()(x)
+
+
+def _softmax(n_grades: int) -> keras.layers.Dense:
+    return keras.layers.Dense(n_grades, activation="softmax", dtype="float32")
+
+
+def plain_cnn(
+    width: int, rows: int = SIZE, shrink: int = 1, n_grades: int = N_GRADES
+) -> keras.Model:
+    """The model card's CNN: narrow at width 32, wide at 48 (lessons 04 and 06).
+
+    It sees `rows` rows around the joint, made `shrink` times smaller.
+    """
+    image = keras.Input((SIZE, SIZE, 1))
+    x = _crop(rows)(image)
+    x = keras.layers.AveragePooling2D(shrink)(x)
+    x = keras.layers.Rescaling(1 / 255)(x)
+    for block in range(4):
+        for _ in range(2):
+            x = keras.layers.ReLU()(_convolve(x, width * 2**block))
+        x = keras.layers.MaxPooling2D()(x)
+    x = keras.layers.GlobalAveragePooling2D()(x)
+    x = keras.layers.Dropout(0.3)(x)
+    return keras.Model(image, _softmax(n_grades)(x), name="plain_cnn")
+
+
+def mirrored_cnn(
+    rows: int,
+    columns: int,
+    stem: Sequence[int],
+    stages: Sequence[Sequence[int]],
+    ordinal: bool = False,
+    n_grades: int = N_GRADES,
+) -> keras.Model:
+    """The classroom CNN: one small tower reads both halves of the joint (lesson 07).
+
+    `stem` is (filters, size, stride). Each stage is (filters, residual steps), and halves the maps.
+    """
+    half = keras.Input((rows, columns // 2, 1))
+    x = keras.layers.ReLU()(_convolve(half, *stem))
+    for filters, residual_steps in stages:
+        x = keras.layers.ReLU()(_convolve(x, filters, stride=2))
+        for _ in range(residual_steps):
+            x = keras.layers.ReLU()(keras.layers.Add()([x, _convolve(x, filters)]))
+    tower = keras.Model(half, keras.layers.GlobalAveragePooling2D()(x), name="tower")
+
+    image = keras.Input((SIZE, SIZE, 1))
+    x = keras.layers.Rescaling(1 / 64, offset=-2)(_crop(rows, columns)(image))
+    x = layers.JoinHalves()(tower(layers.MirroredHalves()(x)))
+    x = keras.layers.Dropout(0.1)(x)
+    head = layers.Coral(n_grades, dtype="float32") if ordinal else _softmax(n_grades)
+    return keras.Model(image, head(x), name="mirrored_cnn")
+
+
+def build(network: dict[str, Any]) -> keras.Model:
+    """The model that a recipe's `network` describes, with random weights."""
+    settings = dict(network)
+    builders: dict[str, Any] = {"plain": plain_cnn, "mirrored": mirrored_cnn}
+    return builders[settings.pop("kind")](**settings)

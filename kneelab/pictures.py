@@ -1,0 +1,93 @@
+"""Figures that show knees. Each title ends with the images' source."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from kneelab import anatomy, phantoms, plots
+from kneelab.style import panels
+
+Images = Sequence[np.ndarray] | np.ndarray
+
+
+def _knee(axes: Axes, image: np.ndarray, caption: str = "") -> None:
+    """uint8 is shown as it is. Anything else, such as a feature map, is scaled to its own range."""
+    low, high = (0, 255) if image.dtype == np.uint8 else (None, None)
+    axes.imshow(image, cmap="gray", vmin=low, vmax=high, interpolation="nearest")
+    axes.set_title(caption, fontsize=9.5)
+    axes.set_axis_off()
+
+
+def show(
+    images: Images,
+    captions: Sequence[str],
+    title: str,
+    source: str,
+    columns: int = 5,
+    heat: Images | None = None,
+    outlines: Images | None = None,
+) -> Figure:
+    """A grid of images, each with an optional heatmap (0 to 1) and an optional outlined mask."""
+    columns = min(columns, len(images))
+    rows = -(-len(images) // columns)
+    side = 2.6 if columns <= 3 else 9.2 / columns
+    height = rows * (side * images[0].shape[0] / images[0].shape[1] + 0.3) + 0.35
+    figure, axes = panels(f"{title} ({source})", max(side * columns, 6), height, columns, rows)
+    for panel in axes[len(images) :]:
+        panel.set_axis_off()
+    for position, (panel, image, caption) in enumerate(zip(axes, images, captions, strict=False)):
+        _knee(panel, image, caption)
+        if heat is not None:
+            glow = np.clip(heat[position], 0, 1)
+            panel.imshow(glow, cmap="inferno", vmin=0, vmax=1, alpha=0.75 * glow**0.5)
+        if outlines is not None and outlines[position].any():
+            panel.contour(outlines[position], [0.5], colors="#00e5ff", linewidths=1)
+    return figure
+
+
+def with_probabilities(
+    image: np.ndarray, probabilities: ArrayLike, title: str, source: str
+) -> Figure:
+    figure, (left, right) = panels(f"{title} ({source})", 6.4, 3, 2)
+    _knee(left, image)
+    plots.grade_bars(right, probabilities, "Probability", top=1)
+    return figure
+
+
+def with_histogram(image: np.ndarray, title: str, source: str) -> Figure:
+    figure, (left, right) = panels(f"{title} ({source})", 6.4, 3, 2)
+    _knee(left, image)
+    right.stairs(*np.histogram(image, 64, (0, 256)), fill=True)
+    right.set(xlabel="Grey level", ylabel="Pixels", xticks=[0, 128, 255], ylim=(0, 6000))
+    return figure
+
+
+def labelled_anatomy() -> Figure:
+    """A healthy phantom with its bones named, beside a worn one with its lesions named."""
+    figure, axes = panels("A knee from the front (phantoms)", 9.4, 4.2, 2)
+    lesions = {
+        "osteophyte": anatomy.SPURS["medial tibia"][0] + np.array([7, -3]),
+        "narrowed space": (152, 124),
+        "sclerosis": (176, 133),
+    }
+    knees = [
+        ("Healthy", phantoms.draw(posed=False), anatomy.LANDMARKS),
+        ("Osteoarthritis", phantoms.draw(3, 1, 0.9, posed=False), lesions),
+    ]
+    for panel, (caption, phantom, places) in zip(axes, knees, strict=True):
+        _knee(panel, phantom.image, caption)
+        for name, (x, y) in places.items():
+            lift = {"tibial spines": -40, "narrowed space": -45, "osteophyte": -70}.get(name, 28)
+            panel.annotate(
+                name,
+                (x, y),
+                (min(x, 190), y + (-22 if y > 170 else lift)),
+                ha="center",
+                fontsize=9,
+                bbox={"facecolor": "white", "edgecolor": "none", "pad": 1.5},
+                arrowprops={"arrowstyle": "->", "color": "#d55e00", "linewidth": 1.5},
+            )
+    return figure

@@ -1,0 +1,148 @@
+"""Charts. Each returns a figure, which a notebook shows when it ends a cell."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from kneelab import metrics
+from kneelab.knees import N_GRADES
+from kneelab.style import GRADE_COLOURS, SERIES_COLOURS, panels
+
+GRADES = range(N_GRADES)
+
+
+def grade_bars(axes: Axes, values: ArrayLike, label: str, top: float | None = None) -> None:
+    values = np.asarray(values)
+    bars = axes.bar(GRADES, values, color=GRADE_COLOURS)
+    axes.bar_label(bars, fmt="{:,.0f}" if values.dtype.kind == "i" else "{:.2f}", fontsize=9)
+    axes.set(xlabel="KL grade", ylabel=label, xticks=GRADES, ylim=(0, 1.12 * (top or values.max())))
+
+
+def by_grade(
+    values: Mapping[str, ArrayLike], title: str, label: str, top: float | None = None
+) -> Figure:
+    """A bar for each grade, in a panel for each entry of `values`."""
+    figure, axes = panels(title, 2.4 + 2.6 * len(values), 3.1, len(values))
+    top = top or max(np.max(column) for column in values.values())
+    for panel, (name, column) in zip(axes, values.items(), strict=True):
+        grade_bars(panel, column, label, top)
+        panel.set_title(name)
+    return figure
+
+
+def matrix(axes: Axes, counts: np.ndarray, across: str, down: str) -> None:
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, count, ha="center", va="center", color=colour, in_layout=False)
+    axes.set(xlabel=across, ylabel=down, xticks=GRADES, yticks=GRADES)
+
+
+def confusion(
+    truth: ArrayLike,
+    predictions: Mapping[str, ArrayLike],
+    title: str,
+    across: str = "Predicted grade",
+    down: str = "Readers' grade",
+) -> Figure:
+    """A confusion matrix for each entry of `predictions`, shaded by each row's shares."""
+    figure, axes = panels(title, 2 + 2.9 * len(predictions), 3.8, len(predictions))
+    for panel, (name, predicted) in zip(axes, predictions.items(), strict=True):
+        matrix(panel, metrics.confusion(truth, predicted), across, down)
+        panel.set_title(name)
+    return figure
+
+
+def lines(
+    table: pd.DataFrame,
+    title: str,
+    label: str,
+    mark: float | None = None,
+    limits: tuple[float, float] | None = None,
+) -> Figure:
+    """A line for each column, against the index. `mark` draws a vertical line."""
+    figure, (axes,) = panels(title, 6.8, 3.3)
+    for (name, column), marker in zip(table.items(), "os^vD", strict=False):
+        axes.plot(column, label=name, marker=marker, markersize=3)
+    if mark is not None:
+        axes.axvline(mark, color="grey", linestyle=":")
+    axes.set(xlabel=table.index.name, ylabel=label, ylim=limits)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=table.index.dtype.kind == "i"))
+    axes.legend(frameon=False)
+    return figure
+
+
+def learning_curves(history: pd.DataFrame, title: str, mark: int | None = None) -> Figure:
+    """Losses and validation scores, epoch by epoch. `mark` points out one epoch."""
+    figure, axes = panels(title, 8.4, 3.1, 2)
+    epochs = np.arange(1, len(history) + 1)
+    curves = {
+        "Loss": {"loss": "training", "val_loss": "validation"},
+        "Validation score": {"val_balanced_accuracy": "balanced accuracy", "val_qwk": "QWK"},
+    }
+    for panel, (label, columns) in zip(axes, curves.items(), strict=True):
+        for (column, name), marker in zip(columns.items(), "os", strict=True):
+            panel.plot(epochs, history[column], label=name, marker=marker, markersize=3)
+        if mark:
+            panel.axvline(mark, color="grey", linestyle=":")
+        panel.set(xlabel="Epoch", ylabel=label)
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        panel.legend(frameon=False)
+    return figure
+
+
+def histograms(
+    values: Mapping[str, ArrayLike], title: str, label: str, counted: str, mark: float | None = None
+) -> Figure:
+    """Overlaid histograms on shared bins."""
+    figure, (axes,) = panels(title, 6.8, 3.1)
+    bins = np.histogram_bin_edges(np.concatenate(list(values.values())), 40).tolist()
+    for name, column in values.items():
+        axes.hist(column, bins, label=name, histtype="stepfilled", alpha=0.55)
+    if mark is not None:
+        axes.axvline(mark, color="black", linestyle=":")
+    if len(values) > 1:
+        axes.legend(frameon=False)
+    axes.set(xlabel=label, ylabel=counted)
+    return figure
+
+
+def dots(
+    values: pd.Series, title: str, label: str, band: tuple[float, float] | None = None
+) -> Figure:
+    """A row of dots for each name in the index. `band` shades a range to compare them with."""
+    figure, (axes,) = panels(title, 6.8, 1.3 + 0.3 * values.index.nunique())
+    axes.plot(values.to_numpy(), values.index.astype(str), "o")
+    if band:
+        axes.axvspan(*band, color="grey", alpha=0.2)
+    axes.invert_yaxis()
+    axes.grid(axis="y", alpha=0.4)
+    axes.set(xlabel=label)
+    return figure
+
+
+def intervals(table: pd.DataFrame, title: str, label: str, mark: float | None = None) -> Figure:
+    """A dot and a line for each row's estimate, low and high."""
+    figure, (axes,) = panels(title, 6.8, 1.4 + 0.32 * len(table))
+    axes.hlines(table.index, table.low, table.high, color=SERIES_COLOURS[0])
+    axes.plot(table.estimate, table.index, "o")
+    if mark is not None:
+        axes.axvline(mark, color="black", linestyle=":")
+    axes.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
+    return figure
+
+
+def spread_by_grade(values: ArrayLike, grades: ArrayLike, title: str, label: str) -> Figure:
+    """A box plot of `values` for each grade."""
+    figure, (axes,) = panels(title, 6.2, 3.2)
+    palette = dict(enumerate(GRADE_COLOURS))
+    sns.boxplot(x=grades, y=values, hue=grades, palette=palette, fill=False, legend=False, ax=axes)
+    axes.set(xlabel="KL grade", ylabel=label)
+    return figure

@@ -1,0 +1,67 @@
+"""Shipped results on the real X-rays. They need no download and no TensorFlow."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from kneelab import KneelabError, pipelines, runs
+from kneelab.knees import N_GRADES
+from kneelab.storage import SHIPPED
+
+PREDICTIONS = "predictions.csv.gz"
+AS_GIVEN = [f"p{grade}" for grade in range(N_GRADES)]
+MIRRORED = [f"m{grade}" for grade in range(N_GRADES)]
+
+_read = cache(pd.read_csv)
+
+
+def knees(split: str | None = None) -> pd.DataFrame:
+    """A row for each real knee: split, patient, side, grade, and statistics of its image."""
+    table = _read(SHIPPED / "knees.csv.gz")
+    return (table[table.split == split] if split else table).reset_index(drop=True)
+
+
+def run_names() -> list[str]:
+    return sorted(record.parent.name for record in pipelines.SHIPPED_RUNS.glob(f"*/{runs.RECORD}"))
+
+
+def run(name: str) -> runs.Run:
+    return runs.read(pipelines.SHIPPED_RUNS / name)
+
+
+def history(name: str) -> pd.DataFrame:
+    """A row for each epoch of a shipped run."""
+    table = pd.DataFrame(run(name).history)
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="epoch"))
+
+
+def _pipeline(name: str) -> pipelines.Pipeline:
+    single = {run: pipelines.Pipeline((pipelines.SHIPPED_RUNS / run,), True) for run in run_names()}
+    known = single | pipelines.shipped()
+    if name not in known:
+        raise KneelabError(f"No shipped results for {name!r}. There are: {', '.join(known)}.")
+    return known[name]
+
+
+def probabilities(name: str, split: str = "val", flip: bool | None = None) -> np.ndarray:
+    """A shipped model's or run's probabilities, in the order of `knees(split)`.
+
+    `flip` turns flip averaging on or off; by default the model decides.
+    """
+    pipeline = _pipeline(name)
+    views = [AS_GIVEN, MIRRORED] if (pipeline.flip if flip is None else flip) else [AS_GIVEN]
+    tables = [_read(folder / PREDICTIONS) for folder in pipeline.folders]
+    if not all((table.split == split).any() for table in tables):
+        raise KneelabError(f"{name!r} has not been scored on the {split!r} split.")
+    return np.mean([t.loc[t.split == split, view] for t in tables for view in views], axis=0)
+
+
+def grades(name: str, split: str = "val") -> np.ndarray:
+    """The grades that a shipped model gives, by its own rule. For a run, prior-adjusted."""
+    return _pipeline(name).decide(probabilities(name, split))
+
+
+def explanations() -> pd.DataFrame:
+    """Lesson 12's checks on real validation knees: a row for each model and knee."""
+    return _read(SHIPPED / "explanations.csv.gz").copy()

@@ -1,0 +1,174 @@
+"""The one training function, which serves every recipe."""
+
+import json
+import platform
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import cv2
+import filelock
+import numpy as np
+from tqdm import tqdm
+
+from kneelab import (
+    KneelabError,
+    backend,
+    batches,
+    checkpoints,
+    imbalance,
+    layers,
+    models,
+    plateau,
+    preprocessing,
+    runs,
+)
+from kneelab.backend import keras
+from kneelab.callbacks import ValidationScores
+from kneelab.knees import Knees
+from kneelab.muon import ConvMuon
+from kneelab.recipes import Recipe
+from kneelab.runs import Run
+
+LOCK = ".lock"
+
+
+def train(
+    recipe: Recipe,
+    train_knees: Knees,
+    val_knees: Knees,
+    folder: str | Path,
+    seed: int = 0,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    progress: bool = False,
+) -> Run:
+    """Train into `folder`, going on from the last whole epoch if this run is already there.
+
+    Each callback's `on_epoch_end` is called, and a resumed run replays the earlier epochs to it.
+    """
+    folder = Path(folder)
+    train_knees = train_knees[: recipe.train_knees]
+    if len(train_knees) < recipe.batch_size:
+        raise KneelabError(f"Training needs at least one batch of {recipe.batch_size} knees.")
+    fresh = _new_run(recipe, train_knees, val_knees, seed)
+    _run_in(folder, fresh)  # refuse someone else's folder before putting a lock file in it
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(folder / LOCK, timeout=0):
+            run = _run_in(folder, fresh)
+            for epoch, logs in enumerate(run.history):
+                for callback in callbacks:
+                    callback.on_epoch_end(epoch, logs)
+            if not run.finished or (folder / checkpoints.FILE).exists():
+                _fit(run, train_knees, [ValidationScores(val_knees), *callbacks], folder, progress)
+    except filelock.Timeout:
+        raise KneelabError(f"Another process is training into {folder}.") from None
+    return run
+
+
+def _new_run(recipe: Recipe, train_knees: Knees, val_knees: Knees, seed: int) -> Run:
+    return Run(
+        recipe=Recipe(**json.loads(json.dumps(asdict(recipe)))),  # as it will read back
+        seed=seed,
+        data={
+            "source": train_knees.source,
+            "train": train_knees.fingerprint(),
+            "val": val_knees.fingerprint(),
+        },
+        preprocessing=None if recipe.raw else preprocessing.SETTINGS,
+        prior=imbalance.prior(train_knees.grades).tolist(),
+        environment={
+            "python": platform.python_version(),
+            "keras": keras.__version__,
+            "backend": keras.backend.backend(),
+            keras.backend.backend(): __import__(keras.backend.backend()).__version__,
+            "numpy": np.__version__,
+            "opencv": cv2.__version__,
+            "precision": backend.fastest_precision(),
+            "cores": backend.CORES,
+        },
+    )
+
+
+def _run_in(folder: Path, fresh: Run) -> Run:
+    """The run to go on with: the folder's own if it is the same one, or `fresh` if it is empty."""
+    if (folder / checkpoints.FILE).exists():
+        found = checkpoints.read_run(folder)
+    elif (folder / runs.RECORD).exists():
+        found = runs.read(folder)
+        if not found.finished:
+            raise KneelabError(f"{folder} has lost its {checkpoints.FILE}. Choose another folder.")
+    elif folder.is_file() or any(folder.glob("[!.]*")):
+        raise KneelabError(f"{folder} holds other files. Choose an empty or new folder.")
+    else:
+        return fresh
+    for part in ("recipe", "seed", "data"):
+        if getattr(found, part) != getattr(fresh, part):
+            raise KneelabError(
+                f"{folder} holds a run of {found.recipe.name!r} whose {part} differs from this "
+                "one's. Choose another folder."
+            )
+    return found
+
+
+def _compiled(recipe: Recipe, steps: int) -> keras.Model:
+    with backend.precision(backend.fastest_precision()):
+        model = models.build(recipe.network)
+    rate = recipe.learning_rate
+    if recipe.schedule == "cosine":
+        rate = keras.optimizers.schedules.CosineDecay(
+            0.0, steps - steps // 10, warmup_target=rate, warmup_steps=steps // 10
+        )
+    settings = {"learning_rate": rate, "weight_decay": recipe.weight_decay}
+    optimizer = {
+        "adam": lambda: keras.optimizers.Adam(rate),
+        "adamw": lambda: keras.optimizers.AdamW(**settings),
+        "muon": lambda: ConvMuon(model.compute_dtype, **settings),
+    }[recipe.optimizer]()
+    soft = layers.coral_loss if recipe.network.get("ordinal") else "categorical_crossentropy"
+    model.compile(optimizer, soft if recipe.neighbour_share else "sparse_categorical_crossentropy")
+    optimizer.build(model.trainable_variables)
+    return model
+
+
+def _fit(
+    run: Run, knees: Knees, callbacks: list[keras.callbacks.Callback], folder: Path, progress: bool
+) -> None:
+    recipe, on_plateau = run.recipe, run.recipe.schedule == "plateau"
+    steps = len(knees) // recipe.batch_size
+    keras.utils.set_random_seed(run.seed)
+    model = _compiled(recipe, steps * recipe.epochs)
+    for callback in callbacks:
+        callback.set_model(model)
+    kept = checkpoints.restore(folder, model) if run.history else []
+
+    while not run.finished:
+        epoch, started = len(run.history), time.perf_counter()
+        if on_plateau:
+            halvings = plateau.halvings(run.column("val_loss"))
+            model.optimizer.learning_rate = recipe.learning_rate / 2**halvings
+        logs = {"learning_rate": float(model.optimizer.learning_rate)}
+        stream = batches.epoch(knees, recipe, np.random.default_rng([run.seed, epoch]))
+        label = f"epoch {epoch + 1}/{recipe.epochs}"
+        # Not `fit`: fed by a generator, it takes 1.6 times as long over each step.
+        losses = []
+        for batch in tqdm(stream, label, steps, leave=False, disable=None if progress else True):
+            model.reset_metrics()
+            losses.append(model.train_on_batch(*batch))
+        logs["loss"] = float(np.mean(losses))
+        for callback in callbacks:
+            callback.on_epoch_end(epoch, logs)
+        run.history.append(logs | {"seconds": round(time.perf_counter() - started, 2)})
+
+        scores = run.column("val_balanced_accuracy")
+        if not on_plateau or np.argmax(scores) == epoch:
+            kept, run.kept_epoch = model.get_weights(), epoch + 1
+        run.finished = epoch + 1 == recipe.epochs or (on_plateau and plateau.should_stop(scores))
+        checkpoints.save(folder, run, model, kept)
+        runs.write(folder, run, kept)
+        if progress:
+            print(label, *(f" {name} {value:.3g}" for name, value in logs.items()), flush=True)
+
+    runs.write(folder, run, kept)  # again, in case the last epoch was cut off between its writes
+    (folder / checkpoints.FILE).unlink()
