@@ -1,4 +1,4 @@
-"""Outlines of a knee's bones from the front, as (x, y) pixels, with the medial side on the right."""
+"""Outlines of the bones from the front, in (x, y) pixels. The medial side is on the right."""
 
 import cv2
 import numpy as np

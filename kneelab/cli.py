@@ -46,8 +46,9 @@ def _train(options: argparse.Namespace) -> int:
 def _grade(options: argparse.Namespace) -> int:
     from kneelab import grading
 
-    if options.csv and (options.csv.is_dir() or not options.csv.parent.is_dir()):
-        raise KneelabError(f"Cannot write {options.csv}. Name a file in a folder that exists.")
+    # The suffix check keeps `--csv *.png` from writing over an X-ray.
+    if options.csv and (options.csv.suffix.lower() != ".csv" or not options.csv.parent.is_dir()):
+        raise KneelabError(f"Cannot write {options.csv}. Name a .csv file in a folder that exists.")
     table = grading.grade_files(options.paths, options.model, progress=True)
     grading.write_csv(table, options.csv or sys.stdout)
     declined = int(table.grade.isna().sum())

@@ -35,15 +35,15 @@ _classroom = Recipe(
         "kind": "mirrored",
         "rows": 80,
         "columns": 208,
-        "stem": [32, 8, 4],
-        "stages": [[64, 1], [96, 1], [128, 0]],
+        "stem": [16, 5, 2],
+        "stages": [[32, 0], [64, 1], [96, 1], [128, 0]],
     },
-    epochs=20,
+    epochs=18,
     optimizer="muon",
     learning_rate=3e-3,
     weight_decay=0.05,
     schedule="cosine",
-    augmentation=0.5,
+    augmentation=0.7,
     neighbour_share=0.1,
 )
 
@@ -68,5 +68,6 @@ RECIPES = {
         replace(_classroom, name="balanced-sampling", balanced_sampling=True),
         replace(_classroom, name="coral", network=_classroom.network | {"ordinal": True}),
         replace(_classroom, name="adamw", optimizer="adamw"),
+        replace(_classroom, name="hard-labels", neighbour_share=0),
     ]
 }

@@ -36,7 +36,8 @@ def history(name: str) -> pd.DataFrame:
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="epoch"))
 
 
-def _pipeline(name: str) -> pipelines.Pipeline:
+def pipeline(name: str) -> pipelines.Pipeline:
+    """A shipped model, or any single shipped run with flip averaging."""
     single = {run: pipelines.Pipeline((pipelines.SHIPPED_RUNS / run,), True) for run in run_names()}
     known = single | pipelines.shipped()
     if name not in known:
@@ -49,9 +50,9 @@ def probabilities(name: str, split: str = "val", flip: bool | None = None) -> np
 
     `flip` turns flip averaging on or off; by default the model decides.
     """
-    pipeline = _pipeline(name)
-    views = [AS_GIVEN, MIRRORED] if (pipeline.flip if flip is None else flip) else [AS_GIVEN]
-    tables = [_read(folder / PREDICTIONS) for folder in pipeline.folders]
+    chosen = pipeline(name)
+    views = [AS_GIVEN, MIRRORED] if (chosen.flip if flip is None else flip) else [AS_GIVEN]
+    tables = [_read(folder / PREDICTIONS) for folder in chosen.folders]
     if not all((table.split == split).any() for table in tables):
         raise KneelabError(f"{name!r} has not been scored on the {split!r} split.")
     return np.mean([t.loc[t.split == split, view] for t in tables for view in views], axis=0)
@@ -59,7 +60,7 @@ def probabilities(name: str, split: str = "val", flip: bool | None = None) -> np
 
 def grades(name: str, split: str = "val") -> np.ndarray:
     """The grades that a shipped model gives, by its own rule. For a run, prior-adjusted."""
-    return _pipeline(name).decide(probabilities(name, split))
+    return pipeline(name).decide(probabilities(name, split))
 
 
 def explanations() -> pd.DataFrame:

@@ -1,0 +1,43 @@
+"""Install kneelab into .venv, then open the course (`python start.py`) or test it (`... test`)."""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install() -> None:
+    """Does nothing, and so needs no network, if these requirements are already installed here."""
+    requirements = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")]
+    wanted = hashlib.sha256(repr((ROOT, requirements)).encode()).hexdigest()
+    receipt = ENVIRONMENT / "kneelab-installed"
+    if PYTHON.exists() and receipt.exists() and receipt.read_text() == wanted:
+        return
+    print("Installing into .venv. This takes a few minutes, once.", flush=True)
+    venv.create(ENVIRONMENT, with_pip=True)
+    pip = [str(PYTHON), "-m", "pip", "install", "-c", "constraints.txt", "-e", ".[dev]"]
+    if subprocess.call(pip, cwd=ROOT):
+        sys.exit("The install failed: pip says why above. Fix that, and run this again.")
+    receipt.write_text(wanted)
+
+
+def main(arguments: list[str]) -> int:
+    if not (3, 11) <= sys.version_info[:2] <= (3, 14):
+        sys.exit(f"kneelab needs Python 3.11 to 3.14. This is {sys.version.split()[0]}.")
+    install()
+    # Ctrl-C reaches the child too, which decides what to do about it.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    if arguments[:1] == ["test"]:
+        return subprocess.call([str(PYTHON), "-m", "pytest", "--nbval", *arguments[1:]], cwd=ROOT)
+    return subprocess.call([str(PYTHON), "-m", "kneelab.cli", *(arguments or ["lab"])])
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,97 @@
+import io
+import shutil
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from kneelab import KneelabError, cli, grading, images, phantoms, pipelines
+
+KNEE = phantoms.of_grade(3).image
+
+
+def save(path, image):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix.lower(), image)[1].tobytes())
+    return path
+
+
+def test_same_knee_gets_the_same_grade_however_it_is_saved(tmp_path):
+    copies = {
+        "plain.png": KNEE,
+        "négatif.PNG": 255 - KNEE,
+        "12-bit.png": KNEE.astype(np.uint16) * 16,
+        "16-bit.tif": KNEE.astype(np.uint16) * 257,
+        "colour.bmp": cv2.cvtColor(KNEE, cv2.COLOR_GRAY2BGR),
+        "alpha.png": cv2.cvtColor(KNEE, cv2.COLOR_GRAY2BGRA),
+        "large.jpg": cv2.resize(KNEE, (900, 900), interpolation=cv2.INTER_CUBIC),
+    }
+    for name, image in copies.items():
+        save(tmp_path / name, image)
+    table = grading.grade_files([tmp_path], "classroom")
+    assert len(table) == len(copies) and table.grade.nunique() == 1
+    assert np.ptp(table[grading.PROBABILITIES].to_numpy(), axis=0).max() < 0.1
+
+
+def test_command_grades_what_it_can_and_says_why_not(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(grading, "FILES_AT_ONCE", 2)
+    for name, grade in {"=1+1.png": 0, "b/severe.png": 4, "z.png": 0}.items():
+        save(tmp_path / name, phantoms.of_grade(grade).image)
+    save(tmp_path / "blank.png", KNEE * 0)
+    save(tmp_path / "two knees.png", np.hstack([KNEE, KNEE]))
+    save(tmp_path / "__MACOSX/._z.png", KNEE)
+    save(tmp_path / ".ipynb_checkpoints/z.png", KNEE)
+    (tmp_path / "cut.png").write_bytes((tmp_path / "z.png").read_bytes()[:900])
+    (tmp_path / "empty.png").touch()
+
+    assert cli.main(["grade", ".", "--model", "classroom"]) == 1
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert list(table.columns[:7]) == ["file", "grade", "p0", "p1", "p2", "p3", "p4"]
+    table = table.set_index(table.file.str.replace("\\", "/"))
+    assert list(table.grade.dropna().index) == ["./=1+1.png", "b/severe.png", "z.png"]
+    assert table.grade["b/severe.png"] >= table.grade["z.png"] + 2
+    reasons = {"blank": "blank", "cut": "cut short", "empty": "empty", "two knees": "448×224"}
+    assert len(table) == 3 + len(reasons)
+    assert all(reason in table.note[f"{name}.png"] for name, reason in reasons.items())
+
+
+def test_default_model_writes_a_csv_file(tmp_path):
+    knee, target = save(tmp_path / "knee.png", KNEE), tmp_path / "grades.csv"
+    assert cli.main(["grade", str(knee), "--csv", str(target)]) == 0
+    expected = grading.Grader("best").grade([images.read(knee)])
+    np.testing.assert_allclose(pd.read_csv(target)[expected.columns], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["grade", "nowhere"], "does not exist"),
+        (["grade", "empty"], "holds no PNG"),
+        (["grade", "knee.png", "--model", "bset"], "one of narrow"),
+        (["grade", "knee.png", "--model", "empty"], "holds no run"),
+        (["grade", "knee.png", "--csv", "nowhere/out.csv"], "Cannot write"),
+        (["grade", "knee.png", "--csv", "knee.png"], "Cannot write"),
+        (["train", "classroom", "--out", "run"], "kneelab fetch"),
+    ],
+)
+def test_mistakes_get_a_message(arguments, message, tmp_path, monkeypatch, capsys, destination):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "knee.png", KNEE)
+    (tmp_path / "empty").mkdir()
+    assert cli.main(arguments) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_own_run_is_not_mistaken_for_the_shipped_model_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(pipelines.SHIPPED_RUNS / "classroom", "narrow")
+    with pytest.raises(KneelabError, match="both"):
+        grading.Grader("narrow")
+    assert grading.Grader("./narrow").models[0].name == "mirrored_cnn"
+
+
+def test_floats_are_refused():
+    with pytest.raises(KneelabError, match="uint8"):
+        grading.Grader("classroom").grade([KNEE / 255])

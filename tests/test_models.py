@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from kneelab import backend, inference, layers, models, muon
+from kneelab.backend import keras
+from kneelab.recipes import RECIPES
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (3, 224, 224), np.uint8)
+
+
+@pytest.mark.parametrize(("width", "count"), [("narrow", 1_175_845), ("wide", 2_641_589)])
+@pytest.mark.parametrize("size", ["", "-224", "-quick"])
+def test_parameter_counts_are_the_model_cards(width, count, size):
+    assert models.build(RECIPES[width + size].network).count_params() == count
+
+
+@pytest.mark.parametrize("recipe", ["classroom", "coral"])
+def test_mirrored_cnn_gives_probabilities_that_ignore_side_and_batch(recipe):
+    model = models.build(RECIPES[recipe].network)
+    together = inference.predict(model, IMAGES)
+    assert together.min() >= 0 and together.sum(axis=1) == pytest.approx(1)
+    assert np.ptp(together, axis=0).max() > 1e-4
+    assert inference.predict(model, IMAGES[:, :, ::-1]) == pytest.approx(together, abs=1e-6)
+    assert inference.predict(model, IMAGES[1:2]) == pytest.approx(together[1:2], abs=1e-6)
+
+
+def test_fast_batch_norm_trains_as_keras_does():
+    rng = np.random.default_rng(0)
+    maps, targets = rng.normal(2, 3, (2, 4, 3, 3, 16)).astype("float32")
+    weights = []
+    for layer in (layers.FastBatchNorm(), keras.layers.BatchNormalization(momentum=0.9)):
+        convolution = keras.layers.Conv2D(16, 1, kernel_initializer=keras.initializers.HeNormal(0))
+        model = keras.Sequential([convolution, layer])
+        model.compile(keras.optimizers.SGD(0.5), "mse")
+        for _ in range(3):
+            model.train_on_batch(maps, targets)
+        weights.append(np.concatenate([array.ravel() for array in model.get_weights()]))
+    np.testing.assert_allclose(*weights, atol=1e-4)
+
+
+def test_coral_loss_is_the_sum_of_four_yes_or_no_losses():
+    probabilities = np.array([[0.1, 0.2, 0.4, 0.2, 0.1]], "float32")
+    loss = layers.coral_loss(np.eye(5, dtype="float32")[[2]], probabilities)
+    assert float(loss[0]) == pytest.approx(-np.log([0.9, 0.7, 1 - 0.3, 1 - 0.1]).sum(), abs=1e-5)
+
+
+def test_orthogonalising_approaches_the_polar_factor():
+    matrix = np.random.default_rng(0).normal(size=(144, 16)) * np.geomspace(1, 10, 16)
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    result = np.asarray(muon.orthogonalise(matrix.astype("float32")))
+    assert left.T @ result @ right.T == pytest.approx(np.eye(16), abs=0.35)
+
+
+def test_precision_does_not_outlast_its_block():
+    with backend.precision("mixed_bfloat16"):
+        assert keras.layers.ReLU().compute_dtype == "bfloat16"
+    assert keras.layers.ReLU().compute_dtype == "float32"

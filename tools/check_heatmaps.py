@@ -1,0 +1,48 @@
+"""Run lesson 12's checks on real validation knees, and ship the figures (never the maps)."""
+
+import numpy as np
+import pandas as pd
+from ship import write
+
+from kneelab import data, gradcam, inference, sanity, storage
+from kneelab.grading import Grader
+from kneelab.knees import Knees
+
+PER_GRADE = 12
+
+
+def checks(name: str, knees: Knees) -> pd.DataFrame:
+    models, rng = Grader(name).models, np.random.default_rng(0)
+    view = gradcam.field_of_view(models)
+    given = inference.predict(models, knees.images).argmax(axis=1)
+    heat = gradcam.heatmaps(models, knees.images, given)
+    untrained = [list(sanity.randomised(model))[-1] for model in models]
+    untrained_heat = gradcam.heatmaps(untrained, knees.images, given)
+
+    rows = []
+    for image, grade, cam, untrained_cam in zip(
+        knees.images, given, heat, untrained_heat, strict=True
+    ):
+        maps = {
+            "Grad-CAM": cam,
+            "occlusion": sanity.occlusion(models, image, grade, view),
+            "random": sanity.random_map(rng),
+        }
+        curves = {k: sanity.deletion_curve(models, image, grade, m, view) for k, m in maps.items()}
+        rows.append(
+            {
+                "band share of heat": sanity.share(cam, sanity.BAND),
+                "band share of view": sanity.share(view, sanity.BAND),
+                "similarity to untrained": sanity.similarity(cam, untrained_cam, view),
+            }
+            | {f"{method} area": sanity.area(curve) for method, curve in curves.items()}
+        )
+    return pd.DataFrame({"model": name, "grade": knees.grades}).join(pd.DataFrame(rows))
+
+
+if __name__ == "__main__":
+    sample = data.load("val").per_grade(PER_GRADE)
+    if not sample.real:
+        raise SystemExit("This needs the real X-rays. Run `kneelab fetch`.")
+    table = pd.concat([checks(name, sample) for name in ("classroom", "pair")])
+    write(table, storage.SHIPPED / "explanations.csv.gz", decimals=4)

@@ -1,0 +1,29 @@
+"""Run lessons on phantoms and store their outputs: `python tools/store_outputs.py [05 ...]`.
+
+This is the only safe way to store outputs, since no real X-ray may be committed.
+"""
+
+import os
+import sys
+
+import nbformat
+from nbclient import NotebookClient
+
+from kneelab.lab import LESSONS
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+if __name__ == "__main__":
+    os.environ["KNEELAB_DATA"] = "phantoms"
+    for path in sorted(LESSONS.glob("*.ipynb")):
+        if not path.name.startswith(tuple(sys.argv[1:]) or ""):
+            continue
+        notebook = nbformat.read(path, as_version=4)
+        options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
+        NotebookClient(notebook, resources={"metadata": {"path": LESSONS}}, **options).execute()
+        for cell in notebook.cells:
+            for output in cell.get("outputs", []):
+                # A stored widget shows an error until its cell is run. Its still picture does not.
+                output.get("data", {}).pop(WIDGET, None)
+        nbformat.write(notebook, path)
+        print(path.name)
