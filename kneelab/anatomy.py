@@ -5,20 +5,9 @@ import numpy as np
 
 from kneelab.knees import SIZE
 
-HEALTHY_SPACE = 11.0  # pixels between femur and tibia
+HEALTHY_SPACE = 12.0  # pixels between femur and tibia
 PLATEAU_ROW = 127  # the tibia's surface, in the middle of each compartment
 LATERAL_COLUMN, MEDIAL_COLUMN = 56, 168
-
-# Where lesson 01 points its labels.
-LANDMARKS = {
-    "femur": (45, 70),
-    "patella": (118, 35),
-    "lateral joint space": (56, 121),
-    "medial joint space": (168, 122),
-    "tibial spines": (121, 114),
-    "tibia": (125, 180),
-    "fibula": (32, 196),
-}
 
 
 def _rounded(points: np.ndarray) -> np.ndarray:
@@ -41,23 +30,23 @@ def _outline(text: str) -> np.ndarray:
 
 
 FEMUR = _outline(
-    "66,-60 62,-8 46,18 27,42 19,62 26,80 23,96 25,109 38,116 56,118 74,115 90,108 100,97 112,92 "
-    "124,98 134,110 150,116 168,118 186,117 198,109 200,95 201,80 208,60 202,38 180,16 163,-8 "
+    "66,-60 60,-8 44,18 29,40 24,60 30,78 28,95 30,111 41,116 56,117 72,114 86,105 99,92 113,85 "
+    "126,93 138,106 152,114 168,118 182,118 191,113 194,96 199,78 207,56 202,36 180,14 163,-8 "
     "160,-60"
 )
 TIBIA = _outline(
-    "72,290 69,226 58,196 36,168 20,152 19,136 21,125 36,127 56,128 76,126 92,120 101,109 105,108 "
-    "111,117 118,106 123,107 132,119 148,126 168,128 188,127 202,124 204,135 203,152 188,170 "
-    "167,196 156,226 154,290"
+    "72,290 69,226 58,196 38,172 24,158 26,140 29,127 41,128 56,128 76,126 90,120 97,112 103,112 "
+    "113,118 123,110 129,111 137,121 151,127 168,129 182,129 193,127 193,137 192,153 183,174 "
+    "167,198 156,226 154,290"
 )
 FIBULA = _outline("30,290 30,226 16,204 12,182 22,160 38,166 62,180 62,204 52,226 52,290")
 PATELLA = _outline("70,10 92,-14 140,-14 166,10 168,46 142,76 116,86 90,74 68,46")
 # A spur at the outer rim of each surface: its root, and the way that it grows.
 SPURS = {
-    "medial tibia": ((201, 130), (1.0, -0.35)),
-    "medial femur": ((197, 106), (1.0, 0.35)),
-    "lateral tibia": ((22, 131), (-1.0, -0.35)),
-    "lateral femur": ((26, 106), (-1.0, 0.3)),
+    "medial tibia": ((190, 132), (1.0, -0.35)),
+    "medial femur": ((189, 109), (1.0, 0.35)),
+    "lateral tibia": ((29, 131), (-1.0, -0.35)),
+    "lateral femur": ((32, 108), (-1.0, 0.3)),
 }
 
 
@@ -71,7 +60,7 @@ def femur(joint_space: float) -> np.ndarray:
     outline = FEMUR.copy()
     outline[:, 1] += sag(outline[:, 0], joint_space)
     # A worn condyle flattens, so the space narrows out to the rim.
-    outline[18:20, 1] += np.array([0.12, 0.4]) * max(HEALTHY_SPACE - joint_space, 0)
+    outline[18:20, 1] += np.array([0.05, 0.2]) * max(HEALTHY_SPACE - joint_space, 0)
     return outline
 
 

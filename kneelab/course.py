@@ -3,6 +3,7 @@
 import atexit
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,11 @@ def start(images: bool = True) -> None:
     print((ON_REAL if chen.locate() else ON_PHANTOMS) if images else NO_IMAGES)
 
 
-def scratch_folder() -> Path:
-    """A new folder for a practice run. It is deleted when the kernel shuts down."""
+def new_folder(keep: bool = False) -> Path:
+    """An empty folder for a run: under runs/ if it is to be kept, else gone with the kernel."""
+    if keep:
+        Path("runs").mkdir(exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir="runs"))
     folder = Path(tempfile.mkdtemp(prefix="kneelab-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

@@ -14,9 +14,7 @@ from kneelab.knees import SIZE
 PATIENTS = {"train": range(1, 601), "val": range(601, 701), "test": range(701, 901)}
 GRADE_SHARES = np.array([0.39, 0.18, 0.26, 0.13, 0.04])
 # Per grade: medial joint space in pixels, then osteophytes and sclerosis from 0 to 1.
-TYPICAL = np.array(
-    [[11, 0, 0], [9.5, 0.15, 0.05], [8, 0.5, 0.15], [4.5, 0.7, 0.55], [1, 0.95, 0.9]]
-)
+TYPICAL = np.array([[12, 0, 0], [11, 0.15, 0.05], [10, 0.5, 0.15], [6, 0.7, 0.5], [2, 0.95, 0.9]])
 ROWS, COLUMNS = np.indices((SIZE, SIZE), np.float32)
 
 
@@ -45,7 +43,7 @@ def _noise(rng: np.random.Generator, across: int, down: int) -> np.ndarray:
 def _bone(mask: np.ndarray) -> np.ndarray:
     """Brightness of a rounded bone: a step at its edge, a thin cortex, and more in the middle."""
     depth = cv2.distanceTransform((mask > 0.5).astype(np.uint8), cv2.DIST_L2, 5)
-    return mask * (0.05 + 0.1 * _blur(1 - np.exp(-depth / 18), 2) + 0.05 * np.exp(-depth / 2))
+    return mask * (0.045 + 0.1 * _blur(1 - np.exp(-depth / 18), 2) + 0.02 * np.exp(-depth / 2))
 
 
 def _near(row: float | np.ndarray, column: float, down: float, across: float) -> np.ndarray:
@@ -64,7 +62,7 @@ def draw(
 ) -> Phantom:
     """One knee. A seed fixes its build, pose and texture, whatever the other settings are.
 
-    Without `posed` it stands upright and centred, where `anatomy` says that its parts are.
+    Without `posed` it stands upright and centred.
     """
     rng = np.random.default_rng(seed)
     wobble = lambda outline, size: outline + rng.normal(0, size, outline.shape)  # noqa: E731
@@ -83,32 +81,32 @@ def draw(
 
     plateau, medial = anatomy.PLATEAU_ROW, anatomy.MEDIAL_COLUMN
     dense = bones * _near(plateau + 1 - joint_space / 2, medial + 6, 8 + joint_space / 2, 32)
-    under_surface = (tibia - np.roll(tibia, 4, axis=0)).clip(0) * (plateau + 8 > ROWS)
-    over_surface = (femur - np.roll(femur, -2, axis=0)).clip(0)
-    plates = _blur(under_surface, 1.2) * (_near(plateau, 60, 30, 30) + _near(plateau, 164, 30, 32))
+    under_surface = (tibia - np.roll(tibia, 5, axis=0)).clip(0) * (plateau + 9 > ROWS)
+    plates = _blur(under_surface, 1.5) * (_near(plateau, 62, 30, 26) + _near(plateau, 164, 30, 28))
     growth_line = _near(156 - 8 * np.cos((COLUMNS - 112) / 35), 112, 2, 70) * tibia
     notch_walls = femur * (_near(85, 88, 22, 2.5) + _near(85, 137, 22, 2.5))
-    trabeculae = _noise(rng, 170, 36) + 0.8 * _noise(rng, 130, 130) + 0.6 * _noise(rng, 14, 11)
+    trabeculae = _noise(rng, 170, 36) + 0.9 * _noise(rng, 190, 190) + 0.6 * _noise(rng, 14, 11)
 
-    leg = np.sqrt((1 - ((COLUMNS - 112 - rng.normal(0, 6)) / rng.uniform(125, 170)) ** 2).clip(0))
+    leg = np.sqrt((1 - ((COLUMNS - 112 - rng.normal(0, 6)) / rng.uniform(122, 150)) ** 2).clip(0))
     density = 0.14 + 0.42 * leg + 0.05 * _near(116, 112, 20, 70) + 0.01 * _noise(rng, 5, 4)
     density += _bone(femur) + _bone(tibia) + 0.6 * _bone(fibula) + 0.025 * _blur(patella, 2)
-    density += 0.11 * plates + 0.03 * over_surface + 0.015 * growth_line + 0.025 * notch_walls
+    density += 0.11 * plates + 0.015 * growth_line + 0.025 * notch_walls
+    density -= 0.035 * tibia * _near(114, 113, 12, 22)  # the spines are thin from front to back
     density += 0.13 * sclerosis * dense + 0.085 * spurs
-    density += 0.006 * trabeculae * np.maximum(bones + spurs, fibula)
-    density = _blur(density.astype(np.float32), 0.75) + 0.004 * _noise(rng, SIZE, SIZE)
+    density += 0.007 * trabeculae * np.maximum(bones + spurs, fibula)
+    density = _blur(density.astype(np.float32), 0.75) + 0.005 * _noise(rng, SIZE, SIZE)
 
     # The knee is never twice in the same place.
-    pose = cv2.getRotationMatrix2D((112, 118), rng.normal(0, 2), rng.uniform(0.93, 1.02))
+    pose = cv2.getRotationMatrix2D((112, 118), rng.normal(0, 2), rng.uniform(0.96, 1.05))
     pose[:, 2] += rng.normal(0, 2, 2)
 
     pose = pose if posed else np.eye(2, 3)
 
     def placed(layer: np.ndarray) -> np.ndarray:
-        moved = cv2.warpAffine(layer, pose, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
+        moved = cv2.warpAffine(layer, pose, (SIZE, SIZE), borderMode=cv2.BORDER_REFLECT)
         return cv2.flip(moved, 1) if mirror else moved
 
-    space = (abs(COLUMNS - medial) < 32) & (abs(ROWS - plateau + joint_space / 2) < 5)
+    space = (abs(COLUMNS - medial) < 27) & (abs(ROWS - plateau + joint_space / 2) < 5)
     masks = {
         "narrowing": space & (joint_space < anatomy.HEALTHY_SPACE - 2),
         "osteophytes": spurs > 0.5,

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from kneelab import anatomy, phantoms, plots
+from kneelab import phantoms, plots
 from kneelab.style import panels
 
 Images = Sequence[np.ndarray] | np.ndarray
@@ -67,24 +67,33 @@ def with_histogram(image: np.ndarray, title: str, source: str) -> Figure:
 
 def labelled_anatomy() -> Figure:
     """A healthy phantom with its bones named, beside a worn one with its lesions named."""
-    figure, axes = panels("A knee from the front (phantoms)", 9.4, 4.2, 2)
+    figure, axes = panels("A knee from the front (phantoms)", 8.4, 4.7, 2)
+    # Each name's place on the knee, then the place of its label.
+    parts = {
+        "femur": ((50, 70), (30, 25)),
+        "patella": ((130, 40), (185, 20)),
+        "tibial spines": ((126, 114), (165, 75)),
+        "lateral joint space": ((56, 122), (52, 150)),
+        "medial joint space": ((168, 123), (172, 155)),
+        "tibia": ((120, 180), (170, 210)),
+        "fibula": ((34, 192), (80, 212)),
+    }
     lesions = {
-        "osteophyte": anatomy.SPURS["medial tibia"][0] + np.array([7, -3]),
-        "narrowed space": (152, 124),
-        "sclerosis": (176, 133),
+        "narrowed space": ((152, 124), (110, 70)),
+        "osteophyte": ((200, 129), (190, 50)),
+        "sclerosis": ((172, 133), (150, 175)),
     }
     knees = [
-        ("Healthy", phantoms.draw(posed=False), anatomy.LANDMARKS),
-        ("Osteoarthritis", phantoms.draw(3, 1, 0.9, posed=False), lesions),
+        ("Healthy", phantoms.draw(exposure=1.15, posed=False), parts),
+        ("Osteoarthritis", phantoms.draw(4, 1, 0.9, exposure=1.15, posed=False), lesions),
     ]
-    for panel, (caption, phantom, places) in zip(axes, knees, strict=True):
+    for panel, (caption, phantom, labels) in zip(axes, knees, strict=True):
         _knee(panel, phantom.image, caption)
-        for name, (x, y) in places.items():
-            lift = {"tibial spines": -40, "narrowed space": -45, "osteophyte": -70}.get(name, 28)
+        for name, (place, label_place) in labels.items():
             panel.annotate(
                 name,
-                (x, y),
-                (min(x, 190), y + (-22 if y > 170 else lift)),
+                place,
+                label_place,
                 ha="center",
                 fontsize=9,
                 bbox={"facecolor": "white", "edgecolor": "none", "pad": 1.5},

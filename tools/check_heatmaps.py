@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from ship import write
 
-from kneelab import data, gradcam, inference, sanity, storage
+from kneelab import data, gradcam, inference, phantoms, sanity, storage
 from kneelab.grading import Grader
 from kneelab.knees import Knees
 
@@ -37,7 +37,17 @@ def checks(name: str, knees: Knees) -> pd.DataFrame:
             }
             | {f"{method} area": sanity.area(curve) for method, curve in curves.items()}
         )
-    return pd.DataFrame({"model": name, "grade": knees.grades}).join(pd.DataFrame(rows))
+    screw = phantoms.screw()
+    with_screw = np.where(screw, np.uint8(255), knees.images)
+    given_after = inference.predict(models, with_screw).argmax(axis=1)
+    heat_after = gradcam.heatmaps(models, with_screw, given_after)
+    metal = {
+        "heat at screw, before": sanity.share(heat, screw),
+        "heat at screw, after": sanity.share(heat_after, screw),
+        "grade changed": (given_after != given).astype(int),
+        "grade shift": given_after - given,
+    }
+    return pd.DataFrame({"model": name, "grade": knees.grades} | metal).join(pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

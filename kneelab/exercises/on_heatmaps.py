@@ -52,7 +52,7 @@ def concentration(heat: np.ndarray, region: np.ndarray) -> float:
 
 @exercise(
     "heat.argmax() is a position in the flattened map, so flatten the mask too.",
-    [(_HEAT, _REGION), (_HEAT, ~_REGION)],
+    [(_HEAT, _REGION), (_HEAT, _HEAT > 0.3)],
     {
         "That tests the coldest pixel.": lambda heat, lesion: lesion.ravel()[heat.argmin()],
         "That asks whether any heat at all is on the lesion.": lambda h, lesion: h[lesion].any(),
