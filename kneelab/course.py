@@ -25,6 +25,7 @@ def start(images: bool = True) -> None:
     set_matplotlib_formats("png")
     style.apply()
     np.set_printoptions(precision=3, suppress=True, legacy="1.25")
+    pd.options.display.width = 120
     pd.options.display.float_format = "{:.3f}".format
     print((ON_REAL if chen.locate() else ON_PHANTOMS) if images else NO_IMAGES)
 

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from kneelab import KneelabError, images, pipelines, preprocessing, runs
+from kneelab import KneelabError, images, pipelines, runs
 from kneelab.knees import N_GRADES, SIZE
+from kneelab.preprocessing import preprocess
 
 if TYPE_CHECKING:
     from kneelab.backend import keras
@@ -24,20 +25,23 @@ class Grader:
 
     def __init__(self, model: str | Path = "best") -> None:
         self.pipeline = pipelines.find(model)
-        self.raw = self.pipeline.records[0].recipe.raw
 
     @cached_property
     def models(self) -> list["keras.Model"]:
         return [runs.load_model(folder) for folder in self.pipeline.folders]
 
     def grade(self, raw_images: Sequence[np.ndarray] | np.ndarray) -> pd.DataFrame:
-        """The grade and probabilities of each (224, 224) uint8 image. It preprocesses them."""
+        """The grade and probabilities of (224, 224) uint8 images, not yet preprocessed."""
         from kneelab import inference
 
         if any(np.shape(image) != (SIZE, SIZE) or image.dtype != np.uint8 for image in raw_images):
             raise KneelabError("Give a list of 224×224 uint8 images, as `images.read` returns.")
-        ready = np.stack([i if self.raw else preprocessing.preprocess(i) for i in raw_images])
-        probabilities = inference.predict(self.models, ready, self.pipeline.flip)
+        raw, ready = np.stack(list(raw_images)), np.stack(list(map(preprocess, raw_images)))
+        opinions = [
+            inference.predict(model, raw if run.recipe.raw else ready, self.pipeline.flip)
+            for model, run in zip(self.models, self.pipeline.records, strict=True)
+        ]
+        probabilities = np.mean(opinions, axis=0)
         table = pd.DataFrame(probabilities.astype(float), columns=PROBABILITIES)
         table.insert(0, "grade", self.pipeline.decide(probabilities))
         return table

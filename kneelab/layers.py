@@ -60,10 +60,12 @@ class Coral(keras.layers.Layer):
         self.kernel = self.add_weight(shape=(input_shape[-1], 1), name="kernel")
         self.gaps = self.add_weight(shape=(self.n_grades - 1,), initializer="ones", name="gaps")
 
+    def thresholds(self) -> Any:
+        """Positive gaps keep them in order, so that no probability is negative."""
+        return ops.cumsum(ops.softplus(self.gaps)) - self.n_grades / 2
+
     def call(self, features: Any) -> Any:
-        # Positive gaps keep the thresholds in order, so that no probability is negative.
-        thresholds = ops.cumsum(ops.softplus(self.gaps)) - self.n_grades / 2
-        above = ops.sigmoid(ops.matmul(features, self.kernel) - thresholds)
+        above = ops.sigmoid(ops.matmul(features, self.kernel) - self.thresholds())
         edges = ops.concatenate([ops.ones_like(above[:, :1]), above, 0 * above[:, :1]], axis=1)
         return edges[:, :-1] - edges[:, 1:]
 

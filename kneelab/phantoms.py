@@ -97,7 +97,9 @@ def draw(
     density = _blur(density.astype(np.float32), 0.75) + 0.005 * _noise(rng, SIZE, SIZE)
 
     # The knee is never twice in the same place.
-    pose = cv2.getRotationMatrix2D((112, 118), rng.normal(0, 2), rng.uniform(0.96, 1.05))
+    pose: np.ndarray = cv2.getRotationMatrix2D(
+        (112, 118), rng.normal(0, 2), rng.uniform(0.96, 1.05)
+    )
     pose[:, 2] += rng.normal(0, 2, 2)
 
     pose = pose if posed else np.eye(2, 3)

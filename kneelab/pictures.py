@@ -51,17 +51,17 @@ def show(
 def with_probabilities(
     image: np.ndarray, probabilities: ArrayLike, title: str, source: str
 ) -> Figure:
-    figure, (left, right) = panels(f"{title} ({source})", 6.4, 3, 2)
+    figure, (left, right) = panels(f"{title} ({source})", 7.4, 3.6, 2)
     _knee(left, image)
     plots.grade_bars(right, probabilities, "Probability", top=1)
     return figure
 
 
 def with_histogram(image: np.ndarray, title: str, source: str) -> Figure:
-    figure, (left, right) = panels(f"{title} ({source})", 6.4, 3, 2)
+    figure, (left, right) = panels(f"{title} ({source})", 7.4, 3.6, 2)
     _knee(left, image)
-    right.stairs(*np.histogram(image, 64, (0, 256)), fill=True)
-    right.set(xlabel="Grey level", ylabel="Pixels", xticks=[0, 128, 255], ylim=(0, 6000))
+    right.stairs(*np.histogram(image, 32, (0, 256)), fill=True)
+    right.set(xlabel="Grey level", ylabel="Pixels", xticks=[0, 128, 255], ylim=(0, 10_000))
     return figure
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -114,6 +113,17 @@ def histograms(
     return figure
 
 
+def scatter(table: pd.DataFrame, title: str) -> Figure:
+    """The second column against the first, with each point named by the index."""
+    figure, (axes,) = panels(title, 6.8, 3.8)
+    for name, (x, y) in table.iterrows():
+        axes.plot(x, y, "o", color=SERIES_COLOURS[0])
+        axes.annotate(str(name), (x, y), (6, -3), textcoords="offset points", fontsize=9)
+    axes.set(xlabel=table.columns[0], ylabel=table.columns[1])
+    axes.margins(x=0.25, y=0.12)
+    return figure
+
+
 def dots(
     values: pd.Series, title: str, label: str, band: tuple[float, float] | None = None
 ) -> Figure:
@@ -136,13 +146,4 @@ def intervals(table: pd.DataFrame, title: str, label: str, mark: float | None = 
     if mark is not None:
         axes.axvline(mark, color="black", linestyle=":")
     axes.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
-    return figure
-
-
-def spread_by_grade(values: ArrayLike, grades: ArrayLike, title: str, label: str) -> Figure:
-    """A box plot of `values` for each grade."""
-    figure, (axes,) = panels(title, 6.2, 3.2)
-    palette = dict(enumerate(GRADE_COLOURS))
-    sns.boxplot(x=grades, y=values, hue=grades, palette=palette, fill=False, legend=False, ax=axes)
-    axes.set(xlabel="KL grade", ylabel=label)
     return figure

@@ -33,7 +33,7 @@ def run(name: str) -> runs.Run:
 def history(name: str) -> pd.DataFrame:
     """A row for each epoch of a shipped run."""
     table = pd.DataFrame(run(name).history)
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="epoch"))
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="Epoch"))
 
 
 def pipeline(name: str) -> pipelines.Pipeline:

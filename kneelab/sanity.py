@@ -84,7 +84,9 @@ def randomised(model: keras.Model, seed: int = 0) -> Iterator[keras.Model]:
 
     A convolution's BatchNorm is reset with it. The last copy has learned nothing at all.
     """
-    keras.utils.set_random_seed(seed)
+    # Scrambled, or seed 0 would bring back the weights from which a run with seed 0 started,
+    # and a trained layer still resembles those.
+    keras.utils.set_random_seed(int(np.random.default_rng(seed).integers(2**31)))
     copy = keras.models.clone_model(model, recursive=True)
     untrained = [(layer, layer.get_weights()) for layer in gradcam.leaves(copy) if layer.weights]
     copy.set_weights(model.get_weights())

@@ -19,8 +19,13 @@ if __name__ == "__main__":
         if not path.name.startswith(tuple(sys.argv[1:]) or ""):
             continue
         notebook = nbformat.read(path, as_version=4)
-        options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
-        NotebookClient(notebook, resources={"metadata": {"path": LESSONS}}, **options).execute()
+        NotebookClient(
+            notebook,
+            resources={"metadata": {"path": LESSONS}},
+            record_timing=False,
+            store_widget_state=False,
+            coalesce_streams=True,
+        ).execute()
         for cell in notebook.cells:
             for output in cell.get("outputs", []):
                 # A stored widget shows an error until its cell is run. Its still picture does not.
