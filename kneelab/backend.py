@@ -1,5 +1,6 @@
 """Keras, set up for a small CPU. Use `from kneelab.backend import keras`."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,9 @@ with _muted_stderr():
     import keras
 
     keras.ops.zeros(1)  # the first operation prints notices of its own
+
+# It takes an ensemble's members for one function that is being traced too often, and warns.
+logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
 
 def fastest_precision() -> str:
