@@ -1,6 +1,7 @@
 """One epoch's training batches: sampled, augmented, labelled and weighted as a recipe says."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -27,7 +28,15 @@ def epoch(
     weights = imbalance.class_weights(knees.grades, recipe.class_weight_power).astype(np.float32)
     labels = soft_labels(recipe.neighbour_share) if recipe.neighbour_share else np.arange(N_GRADES)
 
-    for rows in order[: len(order) - len(order) % recipe.batch_size].reshape(-1, recipe.batch_size):
+    def batch(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         images = [augmentation.augment(knees.images[r], rng, recipe.augmentation) for r in rows]
         grades = knees.grades[rows]
-        yield np.stack(images)[..., None], labels[grades], weights[grades]
+        return np.stack(images)[..., None], labels[grades], weights[grades]
+
+    plan = order[: len(order) - len(order) % recipe.batch_size].reshape(-1, recipe.batch_size)
+    with ThreadPoolExecutor(1) as helper:  # makes the next batch while the model trains on this one
+        coming = helper.submit(batch, plan[0])
+        for rows in plan[1:]:
+            ready, coming = coming.result(), helper.submit(batch, rows)
+            yield ready
+        yield coming.result()

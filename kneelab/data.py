@@ -1,6 +1,5 @@
 """Load a split: the real X-rays where they are present, phantoms where they are not."""
 
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,26 +16,21 @@ def load(split: str, *, raw: bool = False, phantom: bool = False) -> Knees:
     if split not in SPLITS:
         raise KneelabError(f"There is no split called {split!r}. Choose from {', '.join(SPLITS)}.")
     folder = None if phantom else chen.locate()
-    make: Callable[[], Iterator[np.ndarray]]
     if folder:
         paths = sorted(chen.files(folder, split), key=lambda path: path.name)
         rows = [(int(path.parent.name), int(path.name[:7]), path.name[7]) for path in paths]
-        inputs: object = [(str(path), *_stamp(path)) for path in paths]
-        make = lambda: map(_read, paths)  # noqa: E731
+        inputs: list[object] = [(str(path), *_stamp(path)) for path in paths]
     else:
         rows = phantoms.cohort(split)
-        inputs = _sources("phantoms", "anatomy")
-        if raw:
-            make = lambda: (phantoms.radiograph(*row) for row in rows)  # noqa: E731
-        else:  # drawing is the slow part, so it is done once
-            make = lambda: iter(load(split, raw=True, phantom=True).images)  # noqa: E731
+        inputs = [*_sources("phantoms", "anatomy")]
+    if not raw:
+        inputs += [preprocessing.SETTINGS, *_sources("preprocessing")]
 
-    name = (str(folder and folder.resolve()), split, raw)
-    if raw:
-        stack = cache.images(name, inputs, len(rows), make)
-    else:
-        inputs = (inputs, preprocessing.SETTINGS, _sources("preprocessing"))
-        stack = cache.images(name, inputs, len(rows), lambda: map(preprocessing.preprocess, make()))
+    def make(row: int) -> np.ndarray:
+        image = _read(paths[row]) if folder else phantoms.radiograph(*rows[row])
+        return image if raw else preprocessing.preprocess(image)
+
+    stack = cache.images((str(folder and folder.resolve()), split, raw), inputs, len(rows), make)
     grades, patients, sides = map(np.array, zip(*rows, strict=True))
     return Knees(stack, grades, patients, sides, real=folder is not None)
 

@@ -57,8 +57,8 @@ RECIPES = {
         Recipe("narrow", _plain(32, rows=128, shrink=2), epochs=40),
         Recipe("wide", _plain(48, rows=128, shrink=2), epochs=40),
         # Short enough to watch in a lesson.
-        Recipe("narrow-quick", _plain(32, rows=96, shrink=4), epochs=6, train_knees=800),
-        Recipe("wide-quick", _plain(48, rows=96, shrink=4), epochs=4, train_knees=800),
+        Recipe("narrow-quick", _plain(32, rows=96, shrink=4), epochs=5, train_knees=640),
+        Recipe("wide-quick", _plain(48, rows=96, shrink=4), epochs=4, train_knees=640),
         _classroom,
         # Ablations: the classroom recipe with one thing changed.
         replace(_classroom, name="no-augmentation", augmentation=0),

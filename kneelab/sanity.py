@@ -46,7 +46,7 @@ def occlusion(
 
 
 def random_map(rng: np.random.Generator) -> np.ndarray:
-    """Blobs about the size of Grad-CAM's. Scattered single pixels would be an unfair control."""
+    """Smooth blobs. Scattered single pixels would be an unfair control: they add edges all over."""
     return cv2.resize(rng.random((14, 14)), (SIZE, SIZE), interpolation=cv2.INTER_CUBIC)
 
 

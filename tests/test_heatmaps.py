@@ -119,6 +119,13 @@ def test_area_and_share_of_simple_cases():
     assert sanity.share(np.ones((224, 224)), sanity.BAND) == pytest.approx(0.31, abs=0.005)
 
 
+def test_randomising_does_not_bring_back_a_runs_starting_weights():
+    keras.utils.set_random_seed(0)
+    model = BUILDS["stacked halves"]()
+    reset = next(sanity.randomised(model, seed=0))
+    assert not np.allclose(reset.layers[-1].kernel, model.layers[-1].kernel)
+
+
 def test_randomising_goes_top_down_and_spares_the_original():
     model = spot_detector(BUILDS["stacked halves"]())
 
