@@ -28,7 +28,7 @@ def start(images: bool = True) -> None:
     np.set_printoptions(precision=3, suppress=True, legacy="1.25")
     pd.options.display.width = 120
     pd.options.display.float_format = "{:.3f}".format
-    # Sweeping the libraries' objects for garbage would now and then stall a widget.
+    # Sweeping the libraries' objects for garbage would slow the widgets down.
     gc.freeze()
     print((ON_REAL if chen.locate() else ON_PHANTOMS) if images else NO_IMAGES)
 

@@ -32,7 +32,7 @@ def load(split: str, *, raw: bool = False, phantom: bool = False) -> Knees:
 
     stack = cache.images((str(folder and folder.resolve()), split, raw), inputs, len(rows), make)
     grades, patients, sides = map(np.array, zip(*rows, strict=True))
-    return Knees(stack, grades, patients, sides, real=folder is not None)
+    return Knees(stack, grades, patients, sides, real=folder is not None, raw=raw)
 
 
 def _stamp(path: Path) -> tuple[int, int]:

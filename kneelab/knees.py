@@ -23,6 +23,7 @@ class Knees:
     patients: np.ndarray
     sides: np.ndarray
     real: bool
+    raw: bool  # not preprocessed
 
     @property
     def source(self) -> str:
@@ -37,7 +38,7 @@ class Knees:
     def __getitem__(self, rows: slice | np.ndarray | list[int]) -> "Knees":
         columns = (self.images, self.grades, self.patients, self.sides)
         images, grades, patients, sides = (column[rows] for column in columns)
-        return Knees(images, grades, patients, sides, self.real)
+        return Knees(images, grades, patients, sides, self.real, self.raw)
 
     def per_grade(self, count: int) -> "Knees":
         """The first `count` knees of each grade, from grade 0 upward."""

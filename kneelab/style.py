@@ -13,6 +13,7 @@ SERIES_COLOURS = ("#0072b2", "#d55e00", "#555555", "#cc79a7", "#56b4e9")
 def apply() -> None:
     sns.set_theme(style="ticks", palette=SERIES_COLOURS, font="DejaVu Sans", font_scale=0.9)
     mpl.rcParams.update({"axes.spines.top": False, "axes.spines.right": False, "figure.dpi": 90})
+    mpl.rcParams["axes.titley"] = 1.0  # or each title's place is searched for at every redraw
 
 
 def panels(

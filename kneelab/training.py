@@ -51,6 +51,8 @@ def train(
     train_knees = train_knees[: recipe.train_knees]
     if len(train_knees) < recipe.batch_size:
         raise KneelabError(f"Training needs at least one batch of {recipe.batch_size} knees.")
+    if not train_knees.raw == val_knees.raw == recipe.raw:
+        raise KneelabError(f"{recipe.name} needs knees from data.load(..., raw={recipe.raw}).")
     fresh = _new_run(recipe, train_knees, val_knees, seed)
     _run_in(folder, fresh)  # refuse someone else's folder before putting a lock file in it
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """Widget wiring. A lesson says what to draw, and this connects it to the controls."""
 
+import gc
 import io
 import time
 from collections.abc import Callable
@@ -59,6 +60,8 @@ def explore(draw: Callable[..., Figure], **choices: tuple[float, ...] | list[Any
         if layout:
             answer_seconds.append(time.perf_counter() - started)
         layout.update(vars(figure.subplotpars))
+        del figure
+        gc.collect()  # now that the answer is sent; left alone, old figures stall a later one
 
     redraw()
     for control in controls.values():

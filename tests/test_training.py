@@ -83,6 +83,11 @@ def test_run_cut_between_its_last_two_writes_is_completed(knees, tmp_path, monke
     assert (tmp_path / "weights.npz").read_bytes() == before
 
 
+def test_preprocessed_knees_are_refused_for_a_raw_recipe(knees, tmp_path):
+    with pytest.raises(KneelabError, match="raw=True"):
+        training.train(RECIPES["raw-images"], *knees, tmp_path)
+
+
 def test_folder_in_other_use_is_refused(knees, tmp_path):
     with (
         filelock.FileLock(tmp_path / training.LOCK),
