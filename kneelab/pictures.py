@@ -33,7 +33,7 @@ def show(
     """A grid of images, each with an optional heatmap (0 to 1) and an optional outlined mask."""
     columns = min(columns, len(images))
     rows = -(-len(images) // columns)
-    side = 2.6 if columns <= 3 else 9.2 / columns
+    side = 2.6 if columns <= 3 else 9.2 / max(columns, 5)
     height = rows * (side * images[0].shape[0] / images[0].shape[1] + 0.3) + 0.35
     figure, axes = panels(f"{title} ({source})", max(side * columns, 6), height, columns, rows)
     for panel in axes[len(images) :]:
