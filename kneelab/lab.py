@@ -26,16 +26,15 @@ def open_course(folder: Path | None = None, jupyter_options: Sequence[str] = ())
     if real := chen.locate():
         environment["KNEELAB_DATA"] = str(real.resolve())  # kernels start in another folder
     if storage.CHECKOUT and folder is None:
-        root, first = storage.CHECKOUT, LESSONS / FIRST_LESSON
+        root, first = storage.CHECKOUT, f"{LESSONS.name}/{FIRST_LESSON}"
     else:
-        root = (folder or Path("kneelab-lessons")).resolve()
-        first = root / FIRST_LESSON
+        root, first = (folder or Path("kneelab-lessons")).resolve(), FIRST_LESSON
         copy_lessons(root)
         print(f"Your lessons are in {root}", flush=True)
 
     # This interpreter's JupyterLab: widgets break if server and kernel have different installs.
-    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={root}", str(first)]
-    command += jupyter_options
+    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={root}"]
+    command += [f"--LabApp.default_url=/lab/tree/{first}", *jupyter_options]
     if sys.platform == "win32":
         return subprocess.call(command, env=environment)
     os.execve(sys.executable, command, environment)  # so that Ctrl-C reaches JupyterLab alone
