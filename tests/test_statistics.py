@@ -36,7 +36,7 @@ def test_per_grade_matches_scikit_learn():
     truth, predicted = graded(0)
     predicted[predicted == 1] = 0
     precision, recall, _, knees = reference.precision_recall_fscore_support(
-        truth, predicted, zero_division=np.nan
+        truth, predicted, average=None, zero_division=np.nan
     )
     np.testing.assert_allclose(metrics.per_grade(truth, predicted), np.c_[knees, precision, recall])
 
