@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import bdtr
 
 from kneelab import metrics
 from kneelab.knees import N_GRADES
@@ -69,3 +70,10 @@ def difference(
     estimate = metrics.scores(truth, first, n_grades) - metrics.scores(truth, second, n_grades)
     one, other = (bootstrap(truth, grades, patients, **options) for grades in (first, second))
     return _summary(estimate, one - other)
+
+
+def mcnemar(truth: ArrayLike, first: ArrayLike, second: ArrayLike) -> float:
+    """The exact p-value for two models being right equally often, on independent knees."""
+    one, other = (np.asarray(grades) == np.asarray(truth) for grades in (first, second))
+    wins, losses = (one & ~other).sum(), (other & ~one).sum()
+    return min(2 * float(bdtr(min(wins, losses), wins + losses, 0.5)), 1)
