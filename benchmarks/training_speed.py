@@ -1,21 +1,32 @@
-"""Images a second in training steps, with and without the package's two savings."""
+"""Each of the classroom recipe's savings in turn, and the whole command against the narrow CNN.
 
+It needs the real X-rays. With --ship, it also writes the table that lesson 07 reads.
+"""
+
+import sys
+import tempfile
 import time
+from typing import Any
 from unittest import mock
 
 import numpy as np
+import pandas as pd
+from measuring import command
 
-from kneelab import backend, layers, models
-from kneelab.backend import keras
+from kneelab import chen, results
 from kneelab.recipes import RECIPES
 
-SECONDS = 3
+SECONDS = 4
+PUBLISHED_IMAGES = 50 * sum(chen.COUNTS["train"])  # the narrow CNN took 50 epochs
 
 
-def images_a_second(name: str, fused: bool, policy: str) -> float:
-    norm = layers.FastBatchNorm if fused else keras.layers.BatchNormalization
+def images_a_second(network: dict[str, Any], fused: bool = False, fast: bool = False) -> float:
+    from kneelab import backend, layers, models
+
+    norm = layers.FastBatchNorm if fused else backend.keras.layers.BatchNormalization
+    policy = backend.fastest_precision() if fast else "float32"
     with backend.precision(policy), mock.patch.object(layers, "FastBatchNorm", norm):
-        model = models.build(RECIPES[name].network)
+        model = models.build(network)
     model.compile("adam", "sparse_categorical_crossentropy")
     rng = np.random.default_rng(0)
     batch = rng.integers(256, size=(32, 224, 224, 1), dtype=np.uint8), rng.integers(5, size=32)
@@ -28,9 +39,29 @@ def images_a_second(name: str, fused: bool, policy: str) -> float:
 
 
 if __name__ == "__main__":
-    fastest = backend.fastest_precision()
-    settings = [(False, "float32"), (True, "float32"), (True, fastest)]
-    print(f"| Network | Keras as it comes | Fused BatchNorm | And {fastest} |\n|---|---|---|---|")
-    for name in ("narrow-224", "narrow", "classroom"):
-        rates = [f"{images_a_second(name, *setting):.0f}" for setting in settings]
-        print(f"| `{name}` | {' | '.join(rates)} |", flush=True)
+    # First, while this process is small: a child's peak memory starts from its parent's.
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, megabytes = command("train", "classroom", "--out", folder, cold=True)
+    narrow, classroom = RECIPES["narrow-224"].network, RECIPES["classroom"].network
+    rates = {
+        "the narrow CNN, as published": images_a_second(narrow),
+        "crop to 80 rows": images_a_second(narrow | {"rows": 80}),
+        "a small tower with strides": images_a_second(classroom),
+        "fused BatchNorm": images_a_second(classroom, fused=True),
+        "16-bit arithmetic": images_a_second(classroom, fused=True, fast=True),
+    }
+    table = pd.Series(rates, name="images a second").round(1).rename_axis("step").to_frame()
+    print(table)
+    if "--ship" in sys.argv:
+        table.to_csv(results.STUDIES / "training_speed.csv")
+
+    print(f"kneelab train classroom, from a cold cache: {seconds:.0f} s, {megabytes:.0f} MB")
+    rivals = {
+        "as published": table.iloc[0, 0],
+        "fused, 16-bit": images_a_second(narrow, True, True),
+    }
+    for name, rate in rivals.items():
+        long = PUBLISHED_IMAGES / rate
+        print(
+            f"50 epochs of narrow, {name}: {long / 3600:.1f} h, {long / seconds:.0f} times as long"
+        )

@@ -12,6 +12,7 @@ def transform(
     zoom: float = 1,
     right: float = 0,
     down: float = 0,
+    shear: float = 0,
     brightness: float = 0,
     contrast: float = 1,
 ) -> np.ndarray:
@@ -19,6 +20,7 @@ def transform(
     height, width = image.shape
     matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, zoom)
     matrix[:, 2] += right * width, down * height
+    matrix[0] += shear * (matrix[1] - [0, 0, (height - 1) / 2])
     source = cv2.flip(image, 1) if flip else image
     moved = cv2.warpAffine(source, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
     return cv2.addWeighted(moved, contrast, moved, 0, 127.5 * (1 - contrast) + 255 * brightness)
@@ -39,3 +41,43 @@ def augment(image: np.ndarray, rng: np.random.Generator, strength: float = 1) ->
         brightness=0.1 * brightness,
         contrast=1 + 0.1 * contrast,
     )
+
+
+def other_machine(image: np.ndarray, rng: np.random.Generator, strength: float = 1) -> np.ndarray:
+    """`augment`, after the tone curve, sharpening and coarser pixels of some other machine."""
+    gamma = np.exp(rng.uniform(-0.5, 0.5) * strength)
+    image = cv2.LUT(image, (255 * np.linspace(0, 1, 256) ** gamma).round().astype(np.uint8))
+    if rng.random() < 0.5:
+        amount, soft = rng.uniform(0, 1.5) * strength, cv2.blur(image, [rng.choice([3, 7, 15])] * 2)
+        image = cv2.addWeighted(image, 1 + amount, soft, -amount, 0)
+    if rng.random() < 0.5:
+        across, down = 1 - rng.uniform(0, 0.5, 2) * strength
+        coarse = cv2.resize(image, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)
+        image = cv2.resize(coarse, image.shape[::-1])
+    return augment(image, rng, strength)
+
+
+def bold(image: np.ndarray, rng: np.random.Generator, strength: float = 1) -> np.ndarray:
+    """A flip, ±30°, ±20% zoom and ±10% shear."""
+    turn, zoom, shear = rng.uniform(-strength, strength, 3)
+    flip = rng.random() < 0.5
+    return transform(image, flip=flip, degrees=30 * turn, zoom=1 + 0.2 * zoom, shear=0.1 * shear)
+
+
+def osteoxception(image: np.ndarray, rng: np.random.Generator, strength: float = 1) -> np.ndarray:
+    """OsteoXceptionNet's: `bold`, and upside down half of the time."""
+    return bold(cv2.flip(image, 0) if rng.random() < 0.5 else image, rng, strength)
+
+
+def flip_and_turn(image: np.ndarray, rng: np.random.Generator, strength: float = 1) -> np.ndarray:
+    """The Cleanlab paper's: a flip and ±10°."""
+    return transform(image, flip=rng.random() < 0.5, degrees=10 * rng.uniform(-strength, strength))
+
+
+STYLES = {
+    "card": augment,
+    "other machine": other_machine,
+    "bold": bold,
+    "osteoxception": osteoxception,
+    "flip and turn": flip_and_turn,
+}

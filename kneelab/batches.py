@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from kneelab import augmentation, imbalance
+from kneelab import augmentation, imbalance, placement
 from kneelab.knees import N_GRADES, Knees
 from kneelab.recipes import Recipe
 
@@ -18,7 +18,7 @@ def soft_labels(neighbour_share: float, n_grades: int = N_GRADES) -> np.ndarray:
 
 def epoch(
     knees: Knees, recipe: Recipe, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield (images, targets, weights). Every batch is full, since a fixed shape runs faster."""
     if recipe.balanced_sampling:
         chances = imbalance.class_weights(knees.grades)[knees.grades]
@@ -28,10 +28,14 @@ def epoch(
     weights = imbalance.class_weights(knees.grades, recipe.class_weight_power).astype(np.float32)
     labels = soft_labels(recipe.neighbour_share) if recipe.neighbour_share else np.arange(N_GRADES)
 
-    def batch(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        images = [augmentation.augment(knees.images[r], rng, recipe.augmentation) for r in rows]
-        grades = knees.grades[rows]
-        return np.stack(images)[..., None], labels[grades], weights[grades]
+    def batch(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        images, grades = knees.images[rows], knees.grades[rows]
+        if recipe.finds_joints:
+            return placement.batch(images, rng)
+        if recipe.augmentation:
+            augment = augmentation.STYLES[recipe.augmentation_style]
+            images = np.stack([augment(image, rng, recipe.augmentation) for image in images])
+        return images[..., None], labels[grades], weights[grades]
 
     plan = order[: len(order) - len(order) % recipe.batch_size].reshape(-1, recipe.batch_size)
     with ThreadPoolExecutor(1) as helper:  # makes the next batch while the model trains on this one

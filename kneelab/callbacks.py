@@ -1,8 +1,8 @@
-"""The callback that scores a model on the validation knees after each epoch (lesson 05)."""
+"""Callbacks that score a model on the validation knees after each epoch (lesson 05)."""
 
 import numpy as np
 
-from kneelab import inference, metrics
+from kneelab import inference, losses, metrics, placement
 from kneelab.backend import keras
 from kneelab.knees import Knees
 
@@ -21,3 +21,15 @@ class ValidationScores(keras.callbacks.Callback):
         logs["val_loss"] = float(-np.log(of_truth.clip(1e-7)).mean())
         logs["val_balanced_accuracy"] = float(scores["balanced accuracy"])
         logs["val_qwk"] = float(scores["QWK"])
+
+
+class FinderScores(keras.callbacks.Callback):
+    """Adds the joint finder's `val_loss`, on the same random views each time."""
+
+    def __init__(self, knees: Knees) -> None:
+        super().__init__()
+        self.views, self.targets = placement.batch(knees.images, np.random.default_rng(0))
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        outputs = inference.predict(self.model, self.views[..., 0])
+        logs["val_loss"] = float(keras.ops.mean(losses.finder(self.targets, outputs)))

@@ -3,11 +3,15 @@
 import hashlib
 import os
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from kneelab import KneelabError, storage
 from kneelab.knees import SPLITS
 
+# With a version, because kagglehub otherwise takes whichever is newest.
+KAGGLE = "shashwatwork/knee-osteoarthritis-dataset-with-severity/versions/1"
+VARIABLE = "KNEELAB_DATA"
+LAYOUT = "train, val and test folders"
 COUNTS = {
     "train": (2286, 1046, 1516, 757, 173),
     "val": (328, 153, 212, 106, 27),
@@ -16,6 +20,23 @@ COUNTS = {
 # Of all files' bytes, joined in the order train, val, test, each sorted by path.
 SHA256 = "1f0480510aa0c17338c846a80e7d01a0917e1eaf51cda41fc96a0339032f0f2d"
 FILE_NAME = re.compile(r"(?P<patient>\d{7})(?P<side>[LR])\.png")
+
+
+def location() -> Path:
+    """Where the X-rays are, or where `kneelab fetch` will put them."""
+    setting = os.environ.get(VARIABLE, "")
+    named = setting not in ("", "phantoms")
+    return Path(setting).expanduser() if named else storage.download_folder()
+
+
+def is_xray(path: PurePosixPath) -> bool:
+    """Not those in `auto_test`, which would leak the test split."""
+    return (
+        len(path.parts) >= 3
+        and path.parts[-3] in SPLITS
+        and path.parts[-2].isdigit()
+        and FILE_NAME.fullmatch(path.name) is not None
+    )
 
 
 def files(folder: Path, split: str) -> list[Path]:
@@ -44,10 +65,10 @@ def verify(folder: Path) -> None:
 
 def locate() -> Path | None:
     """The folder of real X-rays, or None where the lessons are to use phantoms."""
-    setting = os.environ.get("KNEELAB_DATA", "")
+    setting = os.environ.get(VARIABLE, "")
     if setting == "phantoms":
         return None
-    folder = Path(setting).expanduser() if setting else storage.download_folder()
+    folder = location()
     if not setting and not folder.exists():
         return None
     try:

@@ -18,7 +18,7 @@ def _lab(options: argparse.Namespace) -> int:
 def _fetch(options: argparse.Namespace) -> int:
     from kneelab import fetch
 
-    print(f"The real X-rays are in {fetch.fetch(options.source)}, and verified.")
+    print(f"The real X-rays are in {fetch.fetch(options.source, options.dataset)}, and verified.")
     return 0
 
 
@@ -36,10 +36,8 @@ def _train(options: argparse.Namespace) -> int:
     print(f"Training {recipe.name} on {train.source}. If it is stopped, the same command resumes.")
     run = training.train(recipe, train, val, options.out, options.seed, progress=True)
     kept = run.history[run.kept_epoch - 1]
-    print(
-        f"{options.out} holds epoch {run.kept_epoch}. Validation {val.source}, by argmax: "
-        f"balanced accuracy {kept['val_balanced_accuracy']:.3f}, QWK {kept['val_qwk']:.3f}."
-    )
+    scores = [f"{name} {value:.3f}" for name, value in kept.items() if name.startswith("val_")]
+    print(f"{options.out} holds epoch {run.kept_epoch}. On {val.source}: {', '.join(scores)}.")
     return 0
 
 
@@ -49,10 +47,14 @@ def _grade(options: argparse.Namespace) -> int:
     # The suffix check keeps `--csv *.png` from writing over an X-ray.
     if options.csv and (options.csv.suffix.lower() != ".csv" or not options.csv.parent.is_dir()):
         raise KneelabError(f"Cannot write {options.csv}. Name a .csv file in a folder that exists.")
-    table = grading.grade_files(options.paths, options.model, progress=True)
+    table = grading.grade_files(
+        options.paths, options.model, progress=True, cropped=options.cropped
+    )
     grading.write_csv(table, options.csv or sys.stdout)
     declined = int(table.grade.isna().sum())
-    summary = f"Graded {len(table) - declined} of {len(table)} files. Not a medical device."
+    summary = (
+        f"Knees graded: {len(table) - declined}. Files declined: {declined}. Not a medical device."
+    )
     print(summary, file=sys.stderr)
     return 1 if declined else 0
 
@@ -68,6 +70,13 @@ def _parser() -> argparse.ArgumentParser:
 
     fetch = commands.add_parser("fetch", help="get the real X-rays and verify them")
     fetch.add_argument(
+        "dataset",
+        nargs="?",
+        default="chen",
+        choices=["chen", "gornale"],
+        help="chen (the default), or the second source of lesson 16",
+    )
+    fetch.add_argument(
         "--from", dest="source", type=Path, metavar="ZIP_OR_FOLDER", help="use this, not Kaggle"
     )
     fetch.set_defaults(command=_fetch)
@@ -79,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--phantoms", action="store_true", help="train on drawn knees")
     train.set_defaults(command=_train)
 
-    grade = commands.add_parser("grade", help="grade knee crops in files and folders")
+    grade = commands.add_parser("grade", help="find and grade the knees in files and folders")
     grade.add_argument("paths", type=Path, nargs="+", metavar="PATH")
     grade.add_argument(
         "--model",
@@ -88,6 +97,9 @@ def _parser() -> argparse.ArgumentParser:
         help="best (the default), classroom, pair, narrow, wide, or a run's folder",
     )
     grade.add_argument("--csv", type=Path, metavar="FILE", help="write here, not to the screen")
+    grade.add_argument(
+        "--cropped", action="store_true", help="take each file for one cropped knee, unchecked"
+    )
     grade.set_defaults(command=_grade)
     return parser
 

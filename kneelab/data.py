@@ -27,7 +27,7 @@ def load(split: str, *, raw: bool = False, phantom: bool = False) -> Knees:
         inputs += [preprocessing.SETTINGS, *_sources("preprocessing")]
 
     def make(row: int) -> np.ndarray:
-        image = _read(paths[row]) if folder else phantoms.radiograph(*rows[row])
+        image = images.read_or_explain(paths[row]) if folder else phantoms.radiograph(*rows[row])
         return image if raw else preprocessing.preprocess(image)
 
     stack = cache.images((str(folder and folder.resolve()), split, raw), inputs, len(rows), make)
@@ -43,10 +43,3 @@ def _stamp(path: Path) -> tuple[int, int]:
 def _sources(*modules: str) -> list[bytes]:
     """The code that makes the images is an input too: learners edit it."""
     return [Path(__file__).with_name(f"{module}.py").read_bytes() for module in modules]
-
-
-def _read(path: Path) -> np.ndarray:
-    try:
-        return images.read(path)
-    except KneelabError as problem:
-        raise KneelabError(f"{path} {problem}. Restore it, or run `kneelab fetch`.") from None

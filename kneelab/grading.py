@@ -1,15 +1,17 @@
-"""Grade images and files with a shipped model, or with a run of your own."""
+"""Grade pictures and files with a shipped model, or with a run of your own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+import joblib
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from kneelab import KneelabError, images, pipelines, runs
+from kneelab import KneelabError, finder, images, pipelines, poses, runs
 from kneelab.knees import N_GRADES, SIZE
 from kneelab.preprocessing import preprocess
 
@@ -17,7 +19,12 @@ if TYPE_CHECKING:
     from kneelab.backend import keras
 
 PROBABILITIES = [f"p{grade}" for grade in range(N_GRADES)]
-FILES_AT_ONCE = 256
+POSE = ["x", "y", "width", "height", "tilt"]
+COLUMNS = ["grade", *PROBABILITIES, "note", "knee", *POSE]
+NO_KNEE = "No upright front view of a knee joint was found"
+BYTES_AT_ONCE = 256 * SIZE * SIZE  # of decoded pictures
+
+Pictures = Sequence[np.ndarray] | np.ndarray
 
 
 class Grader:
@@ -25,26 +32,62 @@ class Grader:
 
     def __init__(self, model: str | Path = "best") -> None:
         self.pipeline = pipelines.find(model)
+        if self.pipeline.records[0].recipe.finds_joints:
+            raise KneelabError(f"{model} holds a joint finder, which gives no grades.")
 
     @cached_property
     def models(self) -> list["keras.Model"]:
         return [runs.load_model(folder) for folder in self.pipeline.folders]
 
-    def grade(self, raw_images: Sequence[np.ndarray] | np.ndarray) -> pd.DataFrame:
-        """The grade and probabilities of (224, 224) uint8 images, not yet preprocessed."""
+    def probabilities(self, crops: Pictures) -> np.ndarray:
+        """The networks' answer to raw 224×224 crops, whatever they show."""
         from kneelab import inference
 
-        if any(np.shape(image) != (SIZE, SIZE) or image.dtype != np.uint8 for image in raw_images):
-            raise KneelabError("Give a list of 224×224 uint8 images, as `images.read` returns.")
-        raw, ready = np.stack(list(raw_images)), np.stack(list(map(preprocess, raw_images)))
+        records = self.pipeline.records
+        raw = np.asarray(crops)
+        ready = raw if all(r.recipe.raw for r in records) else np.stack([*map(preprocess, raw)])
         opinions = [
-            inference.predict(model, raw if run.recipe.raw else ready, self.pipeline.flip)
-            for model, run in zip(self.models, self.pipeline.records, strict=True)
+            inference.predict(model, raw if recipe.raw else ready, flip)
+            for model, recipe in zip(self.models, (run.recipe for run in records), strict=True)
+            for flip in [self.pipeline.flip and not recipe.symmetric]
         ]
-        probabilities = np.mean(opinions, axis=0)
-        table = pd.DataFrame(probabilities.astype(float), columns=PROBABILITIES)
-        table.insert(0, "grade", self.pipeline.decide(probabilities))
-        return table
+        return np.mean(opinions, axis=0)
+
+    def grade(self, pictures: Pictures, cropped: bool = False) -> pd.DataFrame:
+        """A row for each knee, indexed by its picture's position. A declined picture has a note.
+
+        `cropped` vouches that each picture is one knee, cut out as the training knees are.
+        """
+        if not len(pictures) or any(np.ndim(p) != 2 or p.dtype != np.uint8 for p in pictures):
+            raise KneelabError("Give a list of grey uint8 pictures, as `images.read` returns.")
+        notes = [images.unusable(picture) for picture in pictures]
+        usable = {row: pictures[row] for row, note in enumerate(notes) if not note}
+        if cropped or not usable:
+            found = [[poses.whole(picture)] for picture in usable.values()]
+        else:
+            found = [[joint.pose for joint in js] for js in finder.find(list(usable.values()))]
+        knees = [
+            (row, number, pose)
+            for row, places in zip(usable, found, strict=True)
+            for number, pose in enumerate(places, 1)
+        ]
+
+        table = pd.DataFrame(np.nan, [row for row, _, _ in knees], COLUMNS).assign(note="")
+        if knees:
+            probabilities = self.probabilities([poses.cut(usable[r], p, SIZE) for r, _, p in knees])
+            table[PROBABILITIES] = probabilities.astype(float)
+            table["grade"] = self.pipeline.decide(probabilities)
+            table[["knee", *POSE]] = [[n, *pose[:4], np.degrees(pose[4])] for _, n, pose in knees]
+        declined = {
+            row: note or NO_KNEE for row, note in enumerate(notes) if row not in table.index
+        }
+        return _with_notes(table, declined)
+
+
+def _with_notes(table: pd.DataFrame, notes: dict[int, str]) -> pd.DataFrame:
+    whole = pd.concat([table, pd.Series(notes, name="note", dtype=str).to_frame()])
+    whole = whole.reindex(columns=COLUMNS).sort_index(kind="stable")
+    return whole.astype({"grade": "Int64", "knee": "Int64"})
 
 
 def _files(paths: Sequence[str | Path]) -> list[Path]:
@@ -59,25 +102,43 @@ def _files(paths: Sequence[str | Path]) -> list[Path]:
     return files
 
 
+def _picture_or_note(file: Path) -> np.ndarray | str:
+    try:
+        return images.read(file)
+    except KneelabError as problem:
+        return f"The file {problem}"
+
+
+def _decoded(files: list[Path]) -> Iterator[np.ndarray | str]:
+    """In order, on all cores, and only a few at a time: a full-size X-ray is large."""
+    cores = joblib.cpu_count()
+    with ThreadPoolExecutor(cores) as pool:
+        for start in range(0, len(files), 8 * cores):
+            yield from pool.map(_picture_or_note, files[start : start + 8 * cores])
+
+
 def grade_files(
-    paths: Sequence[str | Path], model: str | Path = "best", progress: bool = False
+    paths: Sequence[str | Path],
+    model: str | Path | Grader = "best",
+    progress: bool = False,
+    cropped: bool = False,
 ) -> pd.DataFrame:
-    """A row for each image in the files and folders. A declined one has a note and no grade."""
-    files, grader = _files(paths), Grader(model)
-    table = pd.DataFrame({"file": map(str, files)})
-    table[["grade", *PROBABILITIES]] = np.nan
-    table["note"] = ""
-    readable = {}
-    for row, file in enumerate(tqdm(files, leave=False, disable=None if progress else True)):
-        try:
-            readable[row] = images.read(file)
-        except KneelabError as problem:
-            table.loc[row, "note"] = f"The file {problem}"
-        if readable and (len(readable) == FILES_AT_ONCE or row == len(files) - 1):
-            graded = grader.grade(list(readable.values()))
-            table.loc[list(readable), graded.columns] = graded.to_numpy()
-            readable = {}
-    return table.astype({"grade": "Int64"})
+    """A row for each knee in the files and folders. A declined file has a note and no grade."""
+    files, grader = _files(paths), model if isinstance(model, Grader) else Grader(model)
+    tables, unreadable, waiting, size = [pd.DataFrame()], {}, {}, 0
+    bar = tqdm(_decoded(files), total=len(files), leave=False, disable=None if progress else True)
+    for row, picture in enumerate(bar):
+        if isinstance(picture, str):
+            unreadable[row] = picture
+        else:
+            waiting[row], size = picture, size + picture.nbytes
+        if waiting and (size >= BYTES_AT_ONCE or row == len(files) - 1):
+            graded = grader.grade(list(waiting.values()), cropped)
+            tables.append(graded.set_axis(np.array(list(waiting))[graded.index]))
+            waiting, size = {}, 0
+    table = _with_notes(pd.concat(tables), unreadable)
+    table.insert(0, "file", [str(files[row]) for row in table.index])
+    return table.reset_index(drop=True)
 
 
 def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:

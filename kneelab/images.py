@@ -1,4 +1,4 @@
-"""From files to 224×224 grey images."""
+"""From files to grey pictures."""
 
 from pathlib import Path
 
@@ -6,11 +6,10 @@ import cv2
 import numpy as np
 
 from kneelab import KneelabError
-from kneelab.knees import SIZE
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
-MAX_ASPECT = 1.25  # beyond this, squeezing to a square would change the joint space's width
 MIN_SIDE = 96
+MAX_ASPECT = 8  # the search for joints takes longer as a picture gets longer
 
 
 def find(folder: Path) -> list[Path]:
@@ -25,7 +24,7 @@ def find(folder: Path) -> list[Path]:
 
 
 def read(path: str | Path) -> np.ndarray:
-    """One knee crop as (224, 224) uint8. Raises KneelabError if the file cannot be one."""
+    """A grey uint8 picture, at its own size. The KneelabError's text follows "The file"."""
     try:
         # Bytes first, because imread cannot open an accented path on Windows.
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH)
@@ -35,15 +34,24 @@ def read(path: str | Path) -> np.ndarray:
         image = None
     if image is None:
         raise KneelabError("is empty, cut short, or not a PNG, JPEG, TIFF or BMP image")
-
-    height, width = image.shape
-    if max(height, width) > MAX_ASPECT * min(height, width):
-        raise KneelabError(f"is {width}×{height}: crop it to a square around one knee joint")
-    if min(height, width) < MIN_SIDE:
-        raise KneelabError(f"is {width}×{height}: a knee needs at least {MIN_SIDE} pixels a side")
-    if image.min() == image.max():
-        raise KneelabError("is blank")
     if image.dtype != np.uint8:
         image = cv2.normalize(image, image, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    interpolation = cv2.INTER_AREA if height > SIZE else cv2.INTER_CUBIC
-    return cv2.resize(image, (SIZE, SIZE), interpolation=interpolation)
+    return image
+
+
+def read_or_explain(path: Path) -> np.ndarray:
+    """`read`, for work that cannot go on without the file."""
+    try:
+        return read(path)
+    except KneelabError as problem:
+        raise KneelabError(f"{path} {problem}. Restore it, and try again.") from None
+
+
+def unusable(picture: np.ndarray) -> str:
+    """Why no knee could be graded in this picture, or "" if one might."""
+    height, width = picture.shape
+    if min(height, width) < MIN_SIDE:
+        return f"The picture is {width}×{height}: a knee needs at least {MIN_SIDE} pixels a side"
+    if max(height, width) > MAX_ASPECT * min(height, width):
+        return f"The picture is {width}×{height}: over {MAX_ASPECT} times as long as it is wide"
+    return "The picture is blank" if picture.min() == picture.max() else ""

@@ -10,7 +10,10 @@ BATCH = 32
 
 
 def predict(
-    models: keras.Model | Sequence[keras.Model], images: np.ndarray, flip: bool = False
+    models: keras.Model | Sequence[keras.Model],
+    images: np.ndarray,
+    flip: bool = False,
+    batch_size: int = BATCH,
 ) -> np.ndarray:
     """Probabilities (n, grades) in the images' order, averaged over the models.
 
@@ -18,9 +21,14 @@ def predict(
     """
     members = [models] if isinstance(models, keras.Model) else models
     results = []
-    for start in range(0, len(images), BATCH):
-        batch = images[start : start + BATCH, :, :, None]
+    for start in range(0, len(images), batch_size):
+        batch = images[start : start + batch_size, :, :, None]
         views = [batch, batch[:, :, ::-1]] if flip else [batch]
         outputs = [model.predict_on_batch(view) for model in members for view in views]
         results.append(np.mean(outputs, axis=0))
     return np.concatenate(results)
+
+
+def embeddings(model: keras.Model, images: np.ndarray) -> np.ndarray:
+    """What the model's last layer is given: its own description of each image."""
+    return predict(keras.Model(model.inputs[0], model.layers[-1].input), images)

@@ -11,19 +11,17 @@ from tqdm.auto import tqdm
 
 from kneelab import KneelabError
 
-# With a version, because kagglehub otherwise takes whichever is newest.
-DATASET = "shashwatwork/knee-osteoarthritis-dataset-with-severity/versions/1"
 PATIENCE_SECONDS = 90
 BY_HAND = (
     "Or download the zip in a browser (data/README.md says where), "
-    "and run `kneelab fetch --from THE_ZIP`."
+    "and repeat the fetch with `--from THE_ZIP`."
 )
 
 
-def download(folder: Path) -> Path:
+def download(dataset: str, folder: Path) -> Path:
     """Download and unpack the dataset inside the empty `folder`, and return where it lies."""
     target, report = folder / "download", folder / "report.txt"
-    command = [sys.executable, "-m", __name__, str(target), str(report)]
+    command = [sys.executable, "-m", __name__, dataset, str(target), str(report)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, stdout=quiet, stderr=quiet) as child:
         try:
@@ -51,7 +49,7 @@ def _watch(child: subprocess.Popen[bytes], target: Path) -> None:
                 raise KneelabError(f"Kaggle has stopped answering. Try again later. {BY_HAND}")
 
 
-def _download_here(target: str, report: Path) -> None:
+def _download_here(dataset: str, target: str, report: Path) -> None:
     # The data is public, and stale credentials get a public download refused. So show none.
     os.environ["HOME"] = os.environ["USERPROFILE"] = str(report.parent)
     for name in ("KAGGLE_USERNAME", "KAGGLE_KEY", "KAGGLE_API_TOKEN", "KAGGLE_CONFIG_DIR"):
@@ -61,7 +59,7 @@ def _download_here(target: str, report: Path) -> None:
     from kagglehub.exceptions import DataCorruptionError
 
     try:
-        kagglehub.dataset_download(DATASET, output_dir=target)
+        kagglehub.dataset_download(dataset, output_dir=target)
         return
     except requests.HTTPError as error:
         status = getattr(error.response, "status_code", "unknown")
@@ -82,4 +80,4 @@ def _download_here(target: str, report: Path) -> None:
 
 
 if __name__ == "__main__":
-    _download_here(sys.argv[1], Path(sys.argv[2]))
+    _download_here(sys.argv[1], sys.argv[2], Path(sys.argv[3]))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kneelab.backend import keras
+from kneelab.knees import SIZE
 
 ops = keras.ops
 
@@ -31,6 +32,29 @@ class FastBatchNorm(keras.layers.BatchNormalization):
         for moving, now in ((self.moving_mean, mean), (self.moving_variance, variance)):
             moving.assign(self.momentum * moving + (1 - self.momentum) * now)
         return outputs
+
+
+class StandardBand(keras.layers.Layer):
+    """Cut out a band of each image, with bone bright, a mean of 0 and a spread of 1.
+
+    So exposure, and being a negative, make no difference to the layers that follow.
+    """
+
+    def __init__(self, top: int, rows: int, columns: int, **kwargs: Any) -> None:
+        super().__init__(dtype="float32", autocast=False, **kwargs)
+        side = (SIZE - columns) // 2
+        self.band = slice(None), slice(top, top + rows), slice(side, SIZE - side)
+
+    def call(self, images: Any) -> Any:
+        def mean(part: Any) -> Any:
+            # Constant to a gradient, so that Grad-CAM can trace each pixel back to its own place.
+            return ops.stop_gradient(ops.mean(part, axis=(1, 2, 3), keepdims=True))
+
+        # The test of `preprocessing.correct_inversion`.
+        sides = (mean(images[:, :, :20]) + mean(images[:, :, -20:])) / 2
+        sign = ops.where(mean(images[:, 40:184, 62:162]) < sides, -1.0, 1.0)
+        centred = images[self.band] - mean(images[self.band])
+        return centred * (sign * ops.rsqrt(mean(centred * centred) + 1))
 
 
 class MirroredHalves(keras.layers.Layer):
@@ -68,9 +92,3 @@ class Coral(keras.layers.Layer):
         above = ops.sigmoid(ops.matmul(features, self.kernel) - self.thresholds())
         edges = ops.concatenate([ops.ones_like(above[:, :1]), above, 0 * above[:, :1]], axis=1)
         return edges[:, :-1] - edges[:, 1:]
-
-
-def coral_loss(targets: Any, probabilities: Any) -> Any:
-    """Binary cross-entropy, summed over the questions "is it above grade k?"."""
-    wanted, answered = (1 - ops.cumsum(p, axis=1)[:, :-1] for p in (targets, probabilities))
-    return ops.sum(ops.binary_crossentropy(wanted, answered), axis=1)

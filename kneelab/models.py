@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kneelab import layers
+from kneelab import layers, placement, resnet, transfer
 from kneelab.backend import keras
 from kneelab.knees import JOINT_ROW, N_GRADES, SIZE
 
@@ -50,10 +50,14 @@ def mirrored_cnn(
     stages: Sequence[Sequence[int]],
     ordinal: bool = False,
     n_grades: int = N_GRADES,
+    features: int | None = None,
+    top: int | None = None,
 ) -> keras.Model:
     """The classroom CNN: one small tower reads both halves of the joint (lesson 07).
 
     `stem` is (filters, size, stride). Each stage is (filters, residual steps), and halves the maps.
+    `features` adds a last 1×1 convolution. With `top`, the band starts at that row and is
+    standardised, as suits raw images.
     """
     half = keras.Input((rows, columns // 2, 1))
     x = keras.layers.ReLU()(_convolve(half, *stem))
@@ -61,18 +65,53 @@ def mirrored_cnn(
         x = keras.layers.ReLU()(_convolve(x, filters, stride=2))
         for _ in range(residual_steps):
             x = keras.layers.ReLU()(keras.layers.Add()([x, _convolve(x, filters)]))
+    if features:
+        x = keras.layers.ReLU()(_convolve(x, features, size=1))
     tower = keras.Model(half, keras.layers.GlobalAveragePooling2D()(x), name="tower")
 
     image = keras.Input((SIZE, SIZE, 1))
-    x = keras.layers.Rescaling(1 / 64, offset=-2)(_crop(rows, columns)(image))
+    if top is None:
+        x = keras.layers.Rescaling(1 / 64, offset=-2)(_crop(rows, columns)(image))
+    else:
+        x = layers.StandardBand(top, rows, columns)(image)
     x = layers.JoinHalves()(tower(layers.MirroredHalves()(x)))
     x = keras.layers.Dropout(0.1)(x)
     head = layers.Coral(n_grades, dtype="float32") if ordinal else _softmax(n_grades)
     return keras.Model(image, head(x), name="mirrored_cnn")
 
 
+def mirrored_resnet(top: int, rows: int, columns: int, n_grades: int = N_GRADES) -> keras.Model:
+    """The classroom CNN's design, with three stages of ResNet-18 for a tower (lesson 08)."""
+    tower = resnet.resnet18(rows, columns // 2)
+    image = keras.Input((SIZE, SIZE, 1))
+    x = tower(layers.MirroredHalves()(layers.StandardBand(top, rows, columns)(image)))
+    x = layers.JoinHalves()(keras.layers.GlobalAveragePooling2D()(x))
+    x = keras.layers.Dropout(0.1)(x)
+    return keras.Model(image, _softmax(n_grades)(x), name="mirrored_resnet")
+
+
+def joint_finder() -> keras.Model:
+    """From a small view to a correction of its pose, and the logit that it lies on a joint."""
+    view = keras.Input((placement.VIEW, placement.VIEW, 1))
+    x = keras.layers.LayerNormalization((1, 2, 3), 1, center=False, scale=False)(view)
+    x = keras.layers.ReLU()(_convolve(x, 16, size=5, stride=2))
+    for filters, stride in [(32, 2), (64, 2), (64, 1), (96, 2)]:
+        x = keras.layers.ReLU()(_convolve(x, filters, stride=stride))
+    # Not pooled: where things are is the answer. A convolution, so that Muon trains it.
+    x = keras.layers.Conv2D(192, 4, use_bias=False)(x)
+    x = keras.layers.Flatten()(keras.layers.ReLU()(layers.FastBatchNorm()(x)))
+    head = keras.layers.Dense(6, kernel_initializer="zeros", dtype="float32")
+    return keras.Model(view, head(x), name="joint_finder")
+
+
 def build(network: dict[str, Any]) -> keras.Model:
     """The model that a recipe's `network` describes, with random weights."""
     settings = dict(network)
-    builders: dict[str, Any] = {"plain": plain_cnn, "mirrored": mirrored_cnn}
+    builders: dict[str, Any] = {
+        "plain": plain_cnn,
+        "mirrored": mirrored_cnn,
+        "resnet": mirrored_resnet,
+        "transfer": transfer.transfer_cnn,
+        "finder": joint_finder,
+    }
     return builders[settings.pop("kind")](**settings)

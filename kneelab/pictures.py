@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from kneelab import phantoms, plots
+from kneelab import phantoms, plots, poses
 from kneelab.style import panels
 
 Images = Sequence[np.ndarray] | np.ndarray
@@ -45,6 +45,22 @@ def show(
             panel.imshow(glow, cmap="inferno", vmin=0, vmax=1, alpha=0.75 * glow**0.5)
         if outlines is not None and outlines[position].any():
             panel.contour(outlines[position], [0.5], colors="#00e5ff", linewidths=1)
+    return figure
+
+
+def with_poses(
+    images: Images,
+    places: Sequence[Sequence[np.ndarray]],
+    captions: Sequence[str],
+    title: str,
+    source: str,
+) -> Figure:
+    """Pictures in rows of three, each with its poses drawn as boxes."""
+    figure = show(images, captions, title, source, columns=3)
+    for panel, boxes in zip(figure.axes, places, strict=False):
+        panel.autoscale(False)
+        for pose in boxes:
+            panel.fill(*poses.corners(pose).T, fill=False, color="#00e5ff")
     return figure
 
 

@@ -1,4 +1,4 @@
-"""The model card's rules for slowing down and stopping (lesson 05).
+"""Rules for slowing down and stopping when the validation scores stall (lesson 05).
 
 They are functions of the history alone, so a resumed run decides as an unbroken one would.
 """
@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+LOWEST_RATE = 1e-6
+
 
 def halvings(losses: Sequence[float], patience: int = 4) -> int:
-    """How often the rate has been halved: once for every `patience` epochs with no better loss."""
+    """How often the rate has been cut: once for every `patience` epochs with no better loss."""
     best, waited, count = np.inf, 0, 0
     for loss in losses:
         best, waited = (loss, 0) if loss < best else (best, waited + 1)
@@ -21,3 +23,21 @@ def halvings(losses: Sequence[float], patience: int = 4) -> int:
 def should_stop(scores: Sequence[float], patience: int = 12) -> bool:
     """Whether `patience` epochs have passed since the best score."""
     return len(scores) > 0 and len(scores) - 1 - int(np.argmax(scores)) >= patience
+
+
+def by_score(rate: float, history: Sequence[dict[str, float]]) -> tuple[float, int, bool]:
+    """The next rate, the epoch to keep (from 1), and whether to stop: the model card's rules."""
+    scores = [epoch["val_balanced_accuracy"] for epoch in history]
+    cuts = halvings([epoch["val_loss"] for epoch in history])
+    return rate / 2**cuts, int(np.argmax(scores)) + 1, should_stop(scores)
+
+
+def by_loss(rate: float, history: Sequence[dict[str, float]]) -> tuple[float, int, bool]:
+    """The same, by the Cleanlab paper's rules. It stops on a plateau at the lowest rate."""
+    losses = [epoch["val_loss"] for epoch in history]
+    cuts = halvings(losses, patience=3)
+    stop = rate * 0.2 ** (cuts - 1) <= LOWEST_RATE
+    return max(rate * 0.2**cuts, LOWEST_RATE), int(np.argmin(losses)) + 1, stop
+
+
+RULES = {"plateau": by_score, "loss plateau": by_loss}

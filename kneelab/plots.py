@@ -147,3 +147,28 @@ def intervals(table: pd.DataFrame, title: str, label: str, mark: float | None = 
         axes.axvline(mark, color="black", linestyle=":")
     axes.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
     return figure
+
+
+def curves(by_grade: Mapping[int, Mapping[str, np.ndarray]], title: str) -> Figure:
+    """ROC and precision-recall curves, as `reports.curves` gives them, in each grade's colour."""
+    figure, (roc, pr) = panels(title, 8.4, 3.9, 2)
+    for grade, both in by_grade.items():
+        roc.plot(*both["ROC"], color=GRADE_COLOURS[grade], label=f"grade {grade}")
+        pr.plot(*both["PR"], color=GRADE_COLOURS[grade])
+    roc.plot([0, 1], [0, 1], ":", color="grey")
+    roc.set(xlabel="Share of other knees called this grade", ylabel="Recall", title="ROC")
+    pr.set(xlabel="Recall", ylabel="Precision", title="Precision against recall", ylim=(0, 1.05))
+    roc.legend(frameon=False)
+    return figure
+
+
+def reliability(tables: Mapping[str, pd.DataFrame], title: str) -> Figure:
+    """Accuracy against confidence, from `calibration.reliability`. Dots grow with their knees."""
+    figure, (axes,) = panels(title, 6.2, 4)
+    axes.plot([0.2, 1], [0.2, 1], ":", color="grey")
+    for name, table in tables.items():
+        axes.plot(table.confidence, table.accuracy, label=name)
+        axes.scatter(table.confidence, table.accuracy, 300 * table.knees / table.knees.sum())
+    axes.set(xlabel="Top probability", ylabel="Share right", xlim=(0.2, 1), ylim=(-0.03, 1.03))
+    axes.legend(frameon=False, loc="upper left")
+    return figure

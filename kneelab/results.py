@@ -10,6 +10,7 @@ from kneelab.knees import N_GRADES
 from kneelab.storage import SHIPPED
 
 PREDICTIONS = "predictions.csv.gz"
+STUDIES = SHIPPED / "studies"
 AS_GIVEN = [f"p{grade}" for grade in range(N_GRADES)]
 MIRRORED = [f"m{grade}" for grade in range(N_GRADES)]
 
@@ -63,6 +64,11 @@ def grades(name: str, split: str = "val") -> np.ndarray:
     return pipeline(name).decide(probabilities(name, split))
 
 
-def explanations() -> pd.DataFrame:
-    """Lesson 12's checks on real validation knees: a row for each model and knee."""
-    return _read(SHIPPED / "explanations.csv.gz").copy()
+def study(name: str) -> pd.DataFrame:
+    """The table that `tools/study_NAME.py` made from the real X-rays."""
+    return _read(STUDIES / f"{name}.csv.gz").copy()
+
+
+def training_speed() -> pd.DataFrame:
+    """Lesson 07's savings one by one, as `benchmarks/training_speed.py` measured them."""
+    return pd.read_csv(STUDIES / "training_speed.csv", index_col=0)

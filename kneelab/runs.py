@@ -14,7 +14,7 @@ from kneelab.recipes import Recipe
 if TYPE_CHECKING:
     from kneelab.backend import keras
 
-FORMAT = 1
+FORMAT = 2
 RECORD, WEIGHTS = "run.json", "weights.npz"
 
 
@@ -41,7 +41,7 @@ class Run:
     @staticmethod
     def from_json(text: str) -> "Run":
         fields = json.loads(text)
-        if (version := fields.pop("format")) != FORMAT:
+        if (version := fields.pop("format")) > FORMAT:  # earlier ones only lack recipe fields
             raise KneelabError(f"This run has format {version}. Upgrade kneelab to open it.")
         return Run(**fields | {"recipe": Recipe(**fields["recipe"])})
 

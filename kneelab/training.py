@@ -17,15 +17,16 @@ from kneelab import (
     backend,
     batches,
     checkpoints,
+    imagenet,
     imbalance,
-    layers,
+    losses,
     models,
     plateau,
     preprocessing,
     runs,
 )
 from kneelab.backend import keras
-from kneelab.callbacks import ValidationScores
+from kneelab.callbacks import FinderScores, ValidationScores
 from kneelab.knees import Knees
 from kneelab.muon import ConvMuon
 from kneelab.recipes import Recipe
@@ -63,7 +64,8 @@ def train(
                 for callback in callbacks:
                     callback.on_epoch_end(epoch, logs)
             if not run.finished or (folder / checkpoints.FILE).exists():
-                _fit(run, train_knees, [ValidationScores(val_knees), *callbacks], folder, progress)
+                scores = (FinderScores if recipe.finds_joints else ValidationScores)(val_knees)
+                _fit(run, train_knees, [scores, *callbacks], folder, progress)
     except filelock.Timeout:
         raise KneelabError(f"Another process is training into {folder}.") from None
     return run
@@ -114,6 +116,14 @@ def _run_in(folder: Path, fresh: Run) -> Run:
     return found
 
 
+def _loss(recipe: Recipe) -> object:
+    if recipe.finds_joints:
+        return losses.finder
+    if not recipe.neighbour_share:
+        return "sparse_categorical_crossentropy"
+    return losses.coral if recipe.network.get("ordinal") else "categorical_crossentropy"
+
+
 def _compiled(recipe: Recipe, steps: int) -> keras.Model:
     with backend.precision(backend.fastest_precision()):
         model = models.build(recipe.network)
@@ -128,8 +138,7 @@ def _compiled(recipe: Recipe, steps: int) -> keras.Model:
         "adamw": lambda: keras.optimizers.AdamW(**settings),
         "muon": lambda: ConvMuon(model.compute_dtype, **settings),
     }[recipe.optimizer]()
-    soft = layers.coral_loss if recipe.network.get("ordinal") else "categorical_crossentropy"
-    model.compile(optimizer, soft if recipe.neighbour_share else "sparse_categorical_crossentropy")
+    model.compile(optimizer, _loss(recipe))
     optimizer.build(model.trainable_variables)
     return model
 
@@ -137,36 +146,37 @@ def _compiled(recipe: Recipe, steps: int) -> keras.Model:
 def _fit(
     run: Run, knees: Knees, callbacks: list[keras.callbacks.Callback], folder: Path, progress: bool
 ) -> None:
-    recipe, on_plateau = run.recipe, run.recipe.schedule == "plateau"
+    recipe, rules = run.recipe, plateau.RULES.get(run.recipe.schedule)
     steps = len(knees) // recipe.batch_size
     keras.utils.set_random_seed(run.seed)
     model = _compiled(recipe, steps * recipe.epochs)
     for callback in callbacks:
         callback.set_model(model)
     kept = checkpoints.restore(folder, model) if run.history else []
+    if recipe.imagenet and not run.history:
+        imagenet.start(model)
 
     while not run.finished:
         epoch, started = len(run.history), time.perf_counter()
-        if on_plateau:
-            halvings = plateau.halvings(run.column("val_loss"))
-            model.optimizer.learning_rate = recipe.learning_rate / 2**halvings
+        if rules and run.history:
+            model.optimizer.learning_rate = rules(recipe.learning_rate, run.history)[0]
         logs = {"learning_rate": float(model.optimizer.learning_rate)}
         stream = batches.epoch(knees, recipe, np.random.default_rng([run.seed, epoch]))
         label = f"epoch {epoch + 1}/{recipe.epochs}"
         # Not `fit`: fed by a generator, it takes 1.6 times as long over each step.
-        losses = []
+        batch_losses = []
         for batch in tqdm(stream, label, steps, leave=False, disable=None if progress else True):
             model.reset_metrics()
-            losses.append(model.train_on_batch(*batch))
-        logs["loss"] = float(np.mean(losses))
+            batch_losses.append(model.train_on_batch(*batch))
+        logs["loss"] = float(np.mean(batch_losses))
         for callback in callbacks:
             callback.on_epoch_end(epoch, logs)
         run.history.append(logs | {"seconds": round(time.perf_counter() - started, 2)})
 
-        scores = run.column("val_balanced_accuracy")
-        if not on_plateau or np.argmax(scores) == epoch:
-            kept, run.kept_epoch = model.get_weights(), epoch + 1
-        run.finished = epoch + 1 == recipe.epochs or (on_plateau and plateau.should_stop(scores))
+        best, stop = rules(recipe.learning_rate, run.history)[1:] if rules else (epoch + 1, False)
+        if best == epoch + 1:
+            kept, run.kept_epoch = model.get_weights(), best
+        run.finished = stop or epoch + 1 == recipe.epochs
         checkpoints.save(folder, run, model, kept)
         runs.write(folder, run, kept)
         if progress:

@@ -25,7 +25,7 @@ def _png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def _show(widget: ui.Widget, still: dict[str, Any]) -> None:
+def show(widget: ui.Widget, still: dict[str, Any]) -> None:
     """Display a widget, with `still` for readers who have no running kernel."""
     bundle = widget._repr_mimebundle_() | {"text/plain": "(run the cell to use the controls)"}
     display(bundle | still, raw=True)
@@ -71,7 +71,7 @@ def explore(draw: Callable[..., Figure], **choices: tuple[float, ...] | list[Any
         ends = control.options if isinstance(control, ui.Dropdown) else (control.min, control.max)
         for value in (ends[0], ends[-1], start):
             control.value = value
-    _show(ui.VBox([*controls.values(), picture]), {"image/png": bytes(picture.value)})
+    show(ui.VBox([*controls.values(), picture]), {"image/png": bytes(picture.value)})
 
 
 class GradingGame:
@@ -111,7 +111,7 @@ class GradingGame:
             button.disabled = done == total
 
     def _ipython_display_(self) -> None:
-        _show(ui.VBox([self.message, self.picture, ui.HBox(self.buttons)]), {})
+        show(ui.VBox([self.message, self.picture, ui.HBox(self.buttons)]), {})
 
 
 class DownloadButton:
@@ -135,4 +135,4 @@ class DownloadButton:
                 self.button.disabled = False
 
     def _ipython_display_(self) -> None:
-        _show(ui.VBox([self.button, self.progress, self.message]), {})
+        show(ui.VBox([self.button, self.progress, self.message]), {})

@@ -2,10 +2,11 @@ import io
 import shutil
 import zipfile
 
+import cv2
 import pytest
 from kaggle_server import serving
 
-from kneelab import KneelabError, chen, cli, fetch, kaggle, widgets
+from kneelab import KneelabError, chen, cli, fetch, gornale, kaggle, phantoms, widgets
 
 
 def zipped(folder, prefix="", extra=()):
@@ -116,3 +117,17 @@ def test_damaged_copy_is_replaced_unless_it_holds_other_files(miniature, destina
     (destination / "notes.txt").unlink()
     fetch.fetch(miniature)
     assert chen.locate() == destination
+
+
+def test_second_source_is_fetched_without_its_second_copy(destination, tmp_path, monkeypatch):
+    monkeypatch.delenv(gornale.VARIABLE, raising=False)
+    monkeypatch.setattr(gornale, "COUNT", 2)
+    png = cv2.imencode(".png", phantoms.of_grade(0).image)[1].tobytes()
+    names = ["0Normal/NormalG0 (1).png", "4Severe/SevereG4 (1).png"]
+    files = [(f"a/b/MedicalExpert-{n}/{name}", png) for n in ("I", "II") for name in names]
+    with serving(zipped(tmp_path, extra=files[1:])), pytest.raises(KneelabError, match="hold 2"):
+        fetch.fetch(name="gornale")
+    with serving(zipped(tmp_path, extra=files)):
+        assert cli.main(["fetch", "gornale"]) == 0
+    assert list(gornale.files(gornale.location()).values()) == [0, 4]
+    assert len(list(destination.parent.rglob("*.png"))) == 2

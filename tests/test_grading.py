@@ -36,11 +36,11 @@ def test_same_knee_gets_the_same_grade_however_it_is_saved(tmp_path):
 
 def test_command_grades_what_it_can_and_says_why_not(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(grading, "FILES_AT_ONCE", 2)
+    monkeypatch.setattr(grading, "BYTES_AT_ONCE", 2 * KNEE.nbytes)
     for name, grade in {"=1+1.png": 0, "b/severe.png": 4, "z.png": 0}.items():
         save(tmp_path / name, phantoms.of_grade(grade).image)
     save(tmp_path / "blank.png", KNEE * 0)
-    save(tmp_path / "two knees.png", np.hstack([KNEE, KNEE]))
+    save(tmp_path / "strip.png", np.tile(KNEE, 9))
     save(tmp_path / "__MACOSX/._z.png", KNEE)
     save(tmp_path / ".ipynb_checkpoints/z.png", KNEE)
     (tmp_path / "cut.png").write_bytes((tmp_path / "z.png").read_bytes()[:900])
@@ -52,7 +52,7 @@ def test_command_grades_what_it_can_and_says_why_not(tmp_path, monkeypatch, caps
     table = table.set_index(table.file.str.replace("\\", "/"))
     assert list(table.grade.dropna().index) == ["./=1+1.png", "b/severe.png", "z.png"]
     assert table.grade["b/severe.png"] >= table.grade["z.png"] + 2
-    reasons = {"blank": "blank", "cut": "cut short", "empty": "empty", "two knees": "448×224"}
+    reasons = {"blank": "blank", "cut": "cut short", "empty": "empty", "strip": "2016×224"}
     assert len(table) == 3 + len(reasons)
     assert all(reason in table.note[f"{name}.png"] for name, reason in reasons.items())
 
@@ -60,7 +60,7 @@ def test_command_grades_what_it_can_and_says_why_not(tmp_path, monkeypatch, caps
 def test_default_model_writes_a_csv_file(tmp_path):
     knee, target = save(tmp_path / "knee.png", KNEE), tmp_path / "grades.csv"
     assert cli.main(["grade", str(knee), "--csv", str(target)]) == 0
-    expected = grading.Grader("best").grade([images.read(knee)])
+    expected = grading.Grader("best").grade([images.read(knee)]).drop(columns="note").astype(float)
     np.testing.assert_allclose(pd.read_csv(target)[expected.columns], expected, atol=1e-4)
 
 

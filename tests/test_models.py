@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kneelab import backend, inference, layers, models, muon
+from kneelab import backend, inference, layers, losses, models, muon, phantoms, pipelines, runs
 from kneelab.backend import keras
 from kneelab.recipes import RECIPES
 
@@ -40,7 +40,7 @@ def test_fast_batch_norm_trains_as_keras_does():
 
 def test_coral_loss_is_the_sum_of_four_yes_or_no_losses():
     probabilities = np.array([[0.1, 0.2, 0.4, 0.2, 0.1]], "float32")
-    loss = layers.coral_loss(np.eye(5, dtype="float32")[[2]], probabilities)
+    loss = losses.coral(np.eye(5, dtype="float32")[[2]], probabilities)
     assert float(loss[0]) == pytest.approx(-np.log([0.9, 0.7, 1 - 0.3, 1 - 0.1]).sum(), abs=1e-5)
 
 
@@ -55,3 +55,10 @@ def test_precision_does_not_outlast_its_block():
     with backend.precision("mixed_bfloat16"):
         assert keras.layers.ReLU().compute_dtype == "bfloat16"
     assert keras.layers.ReLU().compute_dtype == "float32"
+
+
+@pytest.mark.parametrize("recipe", ["classroom", "resnet"])
+def test_negatives_and_exposure_make_no_difference(recipe):
+    model, knee = runs.load_model(pipelines.SHIPPED_RUNS / recipe), phantoms.of_grade(2).image
+    changed = np.stack([knee, 255 - knee, 0.6 * knee + 30, knee[:, ::-1]])
+    assert np.ptp(inference.predict(model, changed), axis=0).max() < 2e-3

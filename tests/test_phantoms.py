@@ -13,7 +13,9 @@ def classroom():
 
 def test_model_trained_on_real_knees_ranks_phantoms_by_grade(classroom):
     knees = data.load("val", raw=True, phantom=True)
-    assert spearmanr(knees.grades, classroom.grade(knees.images).grade).statistic >= 0.7
+    assert (
+        spearmanr(knees.grades, classroom.grade(knees.images, cropped=True).grade).statistic >= 0.7
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from kneelab import chen, data, grading, pipelines, results
+from kneelab import chen, data, finder, gornale, grading, images, metrics, pipelines, results
 
 pytestmark = pytest.mark.skipif(chen.locate() is None, reason="needs the real X-rays")
 
@@ -16,6 +18,21 @@ def test_images_are_the_published_ones_in_the_tables_order():
 @pytest.mark.parametrize("name", pipelines.shipped())
 @pytest.mark.parametrize("split", ["val", "test"])
 def test_shipped_weights_give_the_shipped_predictions(name, split):
-    graded = grading.Grader(name).grade(data.load(split, raw=True).images[::50])
+    made = grading.Grader(name).probabilities(data.load(split, raw=True).images[::50])
     expected = results.probabilities(name, split)[::50]
-    np.testing.assert_allclose(graded[grading.PROBABILITIES], expected, atol=2e-3)
+    np.testing.assert_allclose(made, expected, atol=2e-3)
+
+
+def test_hardly_any_test_knee_is_declined_or_split_in_two():
+    counts = np.array([len(joints) for joints in finder.find(data.load("test", raw=True).images)])
+    assert np.mean(counts != 1) <= 0.01
+
+
+@pytest.mark.skipif(not gornale.files(gornale.location()), reason="needs the second source")
+def test_best_travels_to_the_second_source():
+    files = gornale.files(gornale.location())
+    singles = {path: grade for path, grade in files.items() if images.read(path).shape[1] == 300}
+    table = grading.grade_files(list(singles)).dropna(subset="grade").drop_duplicates("file")
+    assert len(table) >= 0.9 * len(singles)
+    truth = [singles[Path(file)] for file in table.file]
+    assert metrics.scores(truth, table.grade.astype(int))["QWK"] >= 0.75

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from kneelab import KneelabError, chen, metrics, pipelines, results, storage
+from kneelab.recipes import RECIPES
 
 
 @pytest.mark.parametrize(("split", "patients"), [("train", 2889), ("val", 413), ("test", 828)])
@@ -14,10 +15,25 @@ def test_table_has_the_datasets_counts(split, patients):
     assert knees.patient.nunique() == patients
 
 
+def on_test(*names):
+    answers = {name: results.grades(name, "test") for name in names}
+    return metrics.compare(results.knees("test").grade, answers).mean()
+
+
 def test_classroom_beats_the_model_cards_pair():
     assert pipelines.find("classroom").rule == "prior-adjusted"
-    scores = metrics.scores(results.knees("test").grade, results.grades("classroom", "test"))
+    scores = on_test("classroom", "classroom-seed1", "classroom-seed2")
     assert scores["balanced accuracy"] >= 0.644 and scores["QWK"] >= 0.753
+
+
+def test_best_is_level_with_the_literature():
+    scores = on_test("best")
+    assert scores["accuracy"] >= 0.7 and scores["QWK"] >= 0.85 and scores["MAE"] <= 0.344
+
+
+@pytest.mark.parametrize("name", results.run_names())
+def test_shipped_run_is_what_its_recipe_would_train(name):
+    assert results.run(name).recipe == RECIPES[name.split("-seed")[0]]
 
 
 @pytest.mark.parametrize("name", results.run_names())

@@ -18,7 +18,7 @@ TINY = {
     "stem": [16, 5, [2, 4]],
     "stages": [[16, 0]],
 }
-COSINE = replace(RECIPES["classroom"], network=TINY, epochs=3, train_knees=96)
+COSINE = replace(RECIPES["baseline"], network=TINY, epochs=3, train_knees=96)
 PLATEAU = Recipe("plateau", TINY, epochs=3, train_knees=96, learning_rate=0.02)
 
 
@@ -101,7 +101,7 @@ def test_folder_in_other_use_is_refused(knees, tmp_path):
 
 @pytest.fixture
 def run_folder(tmp_path):
-    return shutil.copytree(runs.storage.SHIPPED / "runs/classroom", tmp_path / "run")
+    return shutil.copytree(runs.storage.SHIPPED / "runs/baseline", tmp_path / "run")
 
 
 def test_other_preprocessing_or_a_later_format_is_refused(run_folder, monkeypatch):
@@ -109,7 +109,7 @@ def test_other_preprocessing_or_a_later_format_is_refused(run_folder, monkeypatc
     with pytest.raises(KneelabError, match="trained with the preprocessing"):
         runs.load_model(run_folder)
     record = run_folder / "run.json"
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"format": 2}))
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format": runs.FORMAT + 1}))
     with pytest.raises(KneelabError, match="Upgrade"):
         runs.load_model(run_folder)
 
@@ -167,3 +167,18 @@ def test_soft_labels():
     assert batches.soft_labels(0.1)[[0, 2]] == pytest.approx(
         np.array([[0.9, 0.1, 0, 0, 0], [0, 0.1, 0.8, 0.1, 0]])
     )
+
+
+def test_joint_finder_trains_with_the_same_function(tmp_path):
+    knees = data.load("val", raw=True, phantom=True)
+    run = training.train(replace(RECIPES["joint-finder"], epochs=4), knees, knees[:64], tmp_path)
+    assert run.column("val_loss")[-1] < run.column("val_loss")[0]
+
+
+def test_run_of_format_1_opens_whole_and_is_still_its_recipes(run_folder):
+    stored, run = json.loads((run_folder / "run.json").read_text()), runs.read(run_folder)
+    assert stored.pop("format") == 1 and run.recipe == replace(
+        RECIPES["baseline"], name="classroom"
+    )
+    assert stored.pop("recipe").items() <= vars(run.recipe).items()
+    assert stored.items() <= vars(run).items()

@@ -6,7 +6,7 @@ from kneelab import data, plots, widgets
 @pytest.fixture
 def shown(monkeypatch):
     boxes = []
-    monkeypatch.setattr(widgets, "_show", lambda widget, still: boxes.append(widget))
+    monkeypatch.setattr(widgets, "show", lambda widget, still: boxes.append(widget))
     return boxes
 
 

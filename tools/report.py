@@ -53,7 +53,7 @@ def on_validation() -> pd.DataFrame:
 
 def tables() -> dict[str, str]:
     headline = on_test(["pair", "classroom", "best"]).drop(columns=["macro F1", "MAE"])
-    heatmaps = results.explanations().drop(columns="grade").groupby("model").mean().T
+    heatmaps = results.study("heatmaps").drop(columns="grade").groupby("model").mean().T
     return {
         "headline": markdown(headline, "Model"),
         "test": markdown(on_test(list(pipelines.frozen())), "Model"),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kneelab import chen, data, inference, pipelines, preprocessing, results, runs, storage
-from kneelab.knees import SPLITS
+from kneelab.knees import SPLITS, Knees
 
 
 def write(table: pd.DataFrame, path: Path, decimals: int) -> None:
@@ -18,11 +18,22 @@ def write(table: pd.DataFrame, path: Path, decimals: int) -> None:
     table.to_csv(path, index=False, float_format=f"%.{decimals}f", compression=gzip)
 
 
+def write_study(table: pd.DataFrame, name: str) -> None:
+    results.STUDIES.mkdir(exist_ok=True)
+    write(table, results.STUDIES / f"{name}.csv.gz", decimals=4)
+
+
+def real_knees() -> dict[str, Knees]:
+    """Each split, raw."""
+    if chen.locate() is None:
+        raise SystemExit("This needs the real X-rays. Run `kneelab fetch`.")
+    return {split: data.load(split, raw=True) for split in SPLITS}
+
+
 def knees() -> None:
     """The table of knees, with running numbers in place of the study's patient numbers."""
     rows = []
-    for split in SPLITS:
-        loaded = data.load(split, raw=True)
+    for split, loaded in real_knees().items():
         columns = (loaded.images, loaded.patients, loaded.sides, loaded.grades)
         for image, *labels in zip(*columns, strict=True):
             statistics = image.mean(), image.std(), *preprocessing.centre_and_sides(image)
@@ -79,8 +90,7 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", help="run folders for add; else shipped names")
     parser.add_argument("--weights", action="store_true", help="with add: ship the weights too")
     options = parser.parse_args()
-    if chen.locate() is None:
-        raise SystemExit("This needs the real X-rays. Run `kneelab fetch`.")
+    real_knees()
     if options.step == "knees":
         knees()
     elif options.step == "add":

@@ -5,12 +5,12 @@ import html
 from IPython.display import display
 
 from kneelab import KneelabError
-from kneelab.exercises import on_data, on_decisions, on_heatmaps, on_networks
+from kneelab.exercises import on_data, on_decisions, on_heatmaps, on_networks, on_papers
 from kneelab.exercises.marking import CORRECT, UNTOUCHED, Answer, Exercise
 
 ALL = {
     name: value
-    for module in (on_data, on_networks, on_decisions, on_heatmaps)
+    for module in (on_data, on_networks, on_decisions, on_heatmaps, on_papers)
     for name, value in vars(module).items()
     if isinstance(value, Exercise)
 }

@@ -2,17 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from ship import write
+from ship import real_knees, write_study
 
-from kneelab import data, gradcam, inference, phantoms, sanity, storage
-from kneelab.grading import Grader
+from kneelab import data, gradcam, inference, phantoms, results, runs, sanity
 from kneelab.knees import Knees
 
 PER_GRADE = 12
 
 
 def checks(name: str, knees: Knees) -> pd.DataFrame:
-    models, rng = Grader(name).models, np.random.default_rng(0)
+    models, rng = (
+        [runs.load_model(f) for f in results.pipeline(name).folders],
+        np.random.default_rng(0),
+    )
     view = gradcam.field_of_view(models)
     given = inference.predict(models, knees.images).argmax(axis=1)
     heat = gradcam.heatmaps(models, knees.images, given)
@@ -51,8 +53,6 @@ def checks(name: str, knees: Knees) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    sample = data.load("val").per_grade(PER_GRADE)
-    if not sample.real:
-        raise SystemExit("This needs the real X-rays. Run `kneelab fetch`.")
-    table = pd.concat([checks(name, sample) for name in ("classroom", "pair")])
-    write(table, storage.SHIPPED / "explanations.csv.gz", decimals=4)
+    raw = real_knees()["val"].per_grade(PER_GRADE)
+    samples = {"classroom": raw, "pair": data.load("val").per_grade(PER_GRADE), "resnet": raw}
+    write_study(pd.concat([checks(name, knees) for name, knees in samples.items()]), "heatmaps")

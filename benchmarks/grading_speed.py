@@ -1,0 +1,53 @@
+"""Grading a folder, as a command and as a function, against the published pair at 224 pixels.
+
+It needs the real X-rays. `taskset -c 0 python benchmarks/grading_speed.py` uses one core.
+"""
+
+import itertools
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import command
+
+from kneelab import chen, grading, images
+from kneelab.recipes import RECIPES
+
+
+def folder_of(count: int, root: Path) -> Path:
+    folder = root / str(count)
+    folder.mkdir()
+    files = itertools.cycle(images.find(chen.location() / "train"))
+    for number, file in zip(range(count), files, strict=False):
+        (folder / f"{number}.png").symlink_to(file.resolve())
+    return folder
+
+
+def published_pair() -> grading.Grader:
+    """Its weights are random, which makes no difference to its speed."""
+    from kneelab import models
+
+    grader = grading.Grader("pair")
+    grader.models = [models.build(RECIPES[name].network) for name in ("narrow-224", "wide-224")]
+    return grader
+
+
+def images_a_second(grader: grading.Grader, folder: Path) -> float:
+    grading.grade_files([folder], grader)  # the first call builds the graphs
+    started = time.perf_counter()
+    return len(grading.grade_files([folder], grader)) / (time.perf_counter() - started)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {count: folder_of(count, Path(scratch)) for count in (1, 100, 1000, 10_000)}
+        for model, count in itertools.product(("classroom", "best"), (1, 100, 10_000)):
+            seconds, megabytes = command("grade", folders[count], "--model", model)
+            print(
+                f"kneelab grade, {model}, {count}: {seconds:.1f} s, {megabytes:.0f} MB", flush=True
+            )
+        pair = images_a_second(published_pair(), folders[100])
+        print(f"the pair at 224 pixels: {pair:.1f} images a second")
+        for model in ("classroom", "best"):
+            rate = images_a_second(grading.Grader(model), folders[1000])
+            print(f"{model}: {rate:.0f} images a second, {rate / pair:.1f} times the pair's")

@@ -1,0 +1,26 @@
+"""Weights learned on ImageNet's photographs."""
+
+import numpy as np
+
+from kneelab import KneelabError, transfer
+from kneelab.backend import keras
+from kneelab.storage import SHIPPED
+
+RESNET18 = SHIPPED / "resnet18-imagenet.npz"
+
+
+def start(model: keras.Model) -> None:
+    """Give a backbone, or the one inside `model`, its ImageNet weights."""
+    backbone = next(part for part in [model, *model.layers] if part.name in transfer.TOP)
+    if backbone.name == "resnet18":
+        with np.load(RESNET18) as stored:
+            backbone.set_weights([stored[name].astype(np.float32) for name in stored.files])
+        return
+    try:
+        trained = transfer.backbone(backbone.name, *backbone.input_shape[1:3], weights="imagenet")
+    except Exception as error:  # Keras raises a bare Exception when a download fails
+        raise KneelabError(
+            f"This recipe starts from ImageNet weights for {backbone.name}, and Keras could not "
+            f"download them ({error}). Check the network, and try again."
+        ) from error
+    backbone.set_weights(trained.get_weights())

@@ -1,0 +1,33 @@
+"""Most of ResNet-18 (He et al. 2016) for grey images. Layers have timm's names."""
+
+from typing import Any
+
+from kneelab.backend import keras
+from kneelab.layers import FastBatchNorm
+
+
+def _convolve(x: Any, filters: int, size: int, stride: int, name: str, norm_name: str) -> Any:
+    if stride > 1 and size > 1:  # "same" would pad one side only, and the weights expect both
+        x = keras.layers.ZeroPadding2D(size // 2)(x)
+    padding = "same" if stride == 1 else "valid"
+    x = keras.layers.Conv2D(filters, size, stride, padding, use_bias=False, name=name)(x)
+    return FastBatchNorm(epsilon=1e-5, name=norm_name)(x)
+
+
+def _block(x: Any, filters: int, stride: int, name: str) -> Any:
+    change = _convolve(x, filters, 3, stride, f"{name}.conv1", f"{name}.bn1")
+    change = _convolve(keras.layers.ReLU()(change), filters, 3, 1, f"{name}.conv2", f"{name}.bn2")
+    if stride > 1:
+        x = _convolve(x, filters, 1, stride, f"{name}.downsample.0", f"{name}.downsample.1")
+    return keras.layers.ReLU()(keras.layers.Add()([x, change]))
+
+
+def resnet18(rows: int, columns: int) -> keras.Model:
+    """From standardised grey levels to the feature maps of the third of its four stages."""
+    image = keras.Input((rows, columns, 1))
+    x = keras.layers.ReLU()(_convolve(image, 64, 7, 2, "conv1", "bn1"))
+    x = keras.layers.MaxPooling2D(3, 2)(keras.layers.ZeroPadding2D(1)(x))
+    for stage in range(3):
+        x = _block(x, 64 * 2**stage, 2 if stage else 1, f"layer{stage + 1}.0")
+        x = _block(x, 64 * 2**stage, 1, f"layer{stage + 1}.1")
+    return keras.Model(image, x, name="resnet18")

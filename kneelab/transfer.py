@@ -1,0 +1,76 @@
+"""The two papers' networks: a backbone that can start from ImageNet, and a new head (lesson 13)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kneelab import layers, resnet
+from kneelab.backend import keras
+from kneelab.knees import JOINT_ROW, N_GRADES, SIZE
+
+IMAGENET_MEAN, IMAGENET_SPREAD = 114.5, 57.6  # of the photographs' grey levels
+APPLICATIONS = {"xception": "Xception", "efficientnet-b5": "EfficientNetB5"}
+# The name with which each backbone's last stage begins.
+TOP = {"resnet18": "layer3", "xception": "block13", "efficientnet-b5": "block7"}
+PENALTY = 1e-5  # both papers use weight penalties, and neither gives their size
+
+
+def backbone(name: str, rows: int, columns: int, weights: str | None = None) -> keras.Model:
+    if name == "resnet18":
+        return resnet.resnet18(rows, columns)
+    build = getattr(keras.applications, APPLICATIONS[name])
+    return build(include_top=False, weights=weights, input_shape=(rows, columns, 3), name=name)
+
+
+def _freeze(model: keras.Model, learns: str) -> None:
+    """`learns` is "all", "top" or "none"."""
+    learning = learns == "all"
+    for layer in model.layers:
+        learning |= learns == "top" and layer.name.startswith(TOP[model.name])
+        layer.trainable = learning
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = 0.9
+
+
+def _osteoxception_head(x: Any) -> Any:
+    for filters in (512, 256, 128):
+        penalty = keras.regularizers.L1L2(PENALTY / 10, PENALTY)
+        x = keras.layers.Conv2D(filters, 3, padding="same", kernel_regularizer=penalty)(x)
+        x = keras.layers.ReLU()(layers.FastBatchNorm()(x))
+    return keras.layers.Dropout(0.5)(keras.layers.GlobalAveragePooling2D()(x))
+
+
+def _dense_head(x: Any) -> Any:
+    x = keras.layers.Dropout(0.5)(keras.layers.GlobalAveragePooling2D()(x))
+    x = keras.layers.Dense(256, "relu", kernel_regularizer=keras.regularizers.L2(PENALTY))(x)
+    return keras.layers.Dropout(0.4)(keras.layers.BatchNormalization(momentum=0.9)(x))
+
+
+def transfer_cnn(
+    base: str,
+    head: str,
+    learns: str = "all",
+    rows: int = SIZE,
+    size: Sequence[int] = (SIZE, SIZE),
+    n_grades: int = N_GRADES,
+) -> keras.Model:
+    """The backbone called `base` under the head "osteoxception" or "dense".
+
+    It sees `rows` rows around the joint, resized to `size`.
+    """
+    body = backbone(base, size[0], size[1])
+    _freeze(body, learns)
+    top = min(JOINT_ROW - rows // 2, SIZE - rows)
+    image = keras.Input((SIZE, SIZE, 1))
+    if head == "osteoxception":
+        x = layers.StandardBand(top, rows, SIZE)(image)
+    else:
+        x = keras.layers.Cropping2D(((top, SIZE - rows - top), (0, 0)))(image)
+        x = keras.layers.Rescaling(1 / IMAGENET_SPREAD, -IMAGENET_MEAN / IMAGENET_SPREAD)(x)
+    x = keras.layers.Resizing(*size)(x)
+    if base == "efficientnet-b5":  # it does its own scaling, and wants grey levels back
+        x = keras.layers.Rescaling(IMAGENET_SPREAD, IMAGENET_MEAN)(x)
+    if body.input_shape[-1] == 3:
+        x = keras.layers.Concatenate()([x] * 3)
+    x = {"osteoxception": _osteoxception_head, "dense": _dense_head}[head](body(x))
+    grades = keras.layers.Dense(n_grades, activation="softmax", dtype="float32")(x)
+    return keras.Model(image, grades, name="transfer_cnn")

@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from sklearn.datasets import load_sample_image
+
+from kneelab import (
+    KneelabError,
+    augmentation,
+    data,
+    imagenet,
+    inference,
+    models,
+    plateau,
+    resnet,
+    runs,
+    training,
+    transfer,
+)
+from kneelab.backend import keras
+from kneelab.recipes import RECIPES
+
+KNEES = np.random.default_rng(0).integers(0, 256, (2, 224, 224), np.uint8)
+
+
+def test_efficientnet_has_the_papers_size_and_is_given_plain_grey_levels():
+    model = models.build(RECIPES["efficientnet-b5"].network)
+    learning = sum(np.prod(weight.shape) for weight in model.trainable_weights)
+    assert model.count_params() / 1e6 == pytest.approx(29.05, abs=0.015)
+    assert learning / 1e6 == pytest.approx(28.87, abs=0.01)
+    joined = next(layer for layer in model.layers if isinstance(layer, keras.layers.Concatenate))
+    given = keras.Model(model.inputs[0], joined.output)(KNEES[..., None].astype("float32"))
+    np.testing.assert_allclose(given[..., 2], KNEES, atol=0.01)
+
+
+def test_osteoxception_unfreezes_only_its_top_and_gives_probabilities():
+    model = models.build(RECIPES["osteoxception"].network)
+    body = model.get_layer("xception")
+    assert body.count_params() == 20_861_480  # Keras's figure, without the top
+    assert body.get_layer("block14_sepconv1").trainable
+    assert not body.get_layer("block12_sepconv3").trainable
+    head = [layer.filters for layer in model.layers if isinstance(layer, keras.layers.Conv2D)]
+    assert head == [512, 256, 128] and len(model.losses) == 3
+    assert np.sum(model(KNEES[..., None].astype("float32")), axis=1) == pytest.approx(1)
+
+
+def test_weights_that_cannot_be_had_are_an_error(monkeypatch):
+    def no_network(*arguments, **options):
+        raise Exception("URL fetch failure")
+
+    body = keras.Sequential([keras.Input((96, 96, 3)), keras.layers.ReLU()], name="xception")
+    monkeypatch.setattr(keras.applications, "Xception", no_network)
+    with pytest.raises(KneelabError, match="could not download"):
+        imagenet.start(body)
+
+
+def test_shipped_imagenet_weights_suit_photographs():
+    """Each BatchNorm recorded its input's mean on photographs. A wiring fault would miss it."""
+    model = resnet.resnet18(224, 224)
+    imagenet.start(model)
+    photographs = [
+        cv2.cvtColor(load_sample_image(f"{name}.jpg"), cv2.COLOR_RGB2GRAY)
+        for name in ("china", "flower")
+    ]
+    given = np.stack([cv2.resize(photograph, (224, 224)) for photograph in photographs])
+    last = model.get_layer("layer3.1.bn2")
+    scaled = (given - transfer.IMAGENET_MEAN) / transfer.IMAGENET_SPREAD
+    means = inference.predict(keras.Model(model.input, last.input), scaled).mean(axis=(0, 1, 2))
+    assert np.corrcoef(means, last.moving_mean.numpy())[0, 1] > 0.9
+
+
+def test_frozen_backbone_is_still_imagenets_after_training(tmp_path):
+    frozen, knees = RECIPES["osteo-frozen"], data.load("val", raw=True, phantom=True).per_grade(7)
+    recipe = replace(frozen, network=frozen.network | {"size": [32, 32]}, epochs=1)
+    training.train(recipe, knees, knees, tmp_path)
+    expected = resnet.resnet18(32, 32)
+    imagenet.start(expected)
+    stored = runs.load_model(tmp_path).get_layer("resnet18").get_weights()
+    assert all(map(np.array_equal, stored, expected.get_weights()))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_loss_plateau_matches_keras(seed):
+    losses = np.random.default_rng(seed).normal(np.geomspace(2, 1, 60) ** 0.5, 0.1)
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+    model.compile(keras.optimizers.SGD(1e-4))
+    cut = keras.callbacks.ReduceLROnPlateau(factor=0.2, patience=3, min_lr=1e-6, min_delta=0)
+    cut.set_model(model)
+    for epoch, loss in enumerate(losses):
+        before = float(model.optimizer.learning_rate)
+        cut.on_epoch_end(epoch, {"val_loss": loss})
+        rate, kept, stop = plateau.by_loss(1e-4, [{"val_loss": x} for x in losses[: epoch + 1]])
+        assert rate == pytest.approx(float(model.optimizer.learning_rate))
+        assert losses[kept - 1] == cut.best
+        if stop:
+            break
+    assert stop and before == pytest.approx(1e-6)
+
+
+@pytest.mark.parametrize("style", augmentation.STYLES)
+def test_only_osteoxception_turns_knees_upside_down(style):
+    image, rng = (
+        np.repeat(np.arange(224, dtype=np.uint8)[:, None], 224, 1),
+        np.random.default_rng(0),
+    )
+    results = [augmentation.STYLES[style](image, rng, 1) for _ in range(40)]
+    inverted = np.mean([result[:112].mean() > result[112:].mean() for result in results])
+    assert 0.3 < inverted < 0.7 if style == "osteoxception" else inverted == 0
+    assert len({result.tobytes() for result in results}) == 40
