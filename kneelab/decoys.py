@@ -19,12 +19,13 @@ def _shapes(rng: np.random.Generator) -> np.ndarray:
     """Overlapping ovals and boxes, whose edges are much like a photograph's."""
     image = (255 * _clouds(rng)).astype(np.uint8)
     for _ in range(int(np.exp(rng.uniform(0.7, 4)))):
-        box = rng.uniform(0, SIZE, 2), np.exp(rng.uniform(1.5, 5.3, 2)), rng.uniform(0, 180)
+        centre, sides = rng.uniform(0, SIZE, 2).tolist(), np.exp(rng.uniform(1.5, 5.3, 2)).tolist()
+        box = centre, sides, rng.uniform(0, 180)
         grey = rng.uniform(0, 255)
         if rng.random() < 0.7:
-            cv2.ellipse(image, box, grey, -1)  # type: ignore[call-overload]
+            cv2.ellipse(image, box, grey, -1)
         else:
-            cv2.fillConvexPoly(image, cv2.boxPoints(box).astype(np.int32), grey)  # type: ignore
+            cv2.fillConvexPoly(image, cv2.boxPoints(box).astype(np.int32), grey)
     return cv2.addWeighted(image, 0.75, (255 * _clouds(rng)).astype(np.uint8), 0.25, 0)
 
 
@@ -55,7 +56,7 @@ def draw(knee: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         lambda: _shapes(rng),
         lambda: _other_joint(rng),
         lambda: _melted(knee, rng),
-        lambda: np.rot90(knee, rng.integers(1, 4)),
+        lambda: np.rot90(knee, int(rng.integers(1, 4))),
         lambda: np.vstack([femur, femur[::-1]] if rng.random() < 0.5 else [tibia[::-1], tibia]),
     ]
     return np.ascontiguousarray(makers[rng.integers(len(makers))]())

@@ -36,7 +36,7 @@ def _matrix(
     mirror: bool, turn_and_zoom: tuple[float, float], right: float, down: float
 ) -> np.ndarray:
     matrix = cv2.getRotationMatrix2D(((SIDE - 1) / 2,) * 2, *turn_and_zoom)
-    matrix[:, 2] += right, down
+    matrix[:, 2] += np.array([right, down])
     if mirror:
         matrix[0] = [0, 0, SIDE - 1] - matrix[0]
     return matrix.astype(np.float32)

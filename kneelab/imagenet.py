@@ -16,8 +16,9 @@ def start(model: keras.Model) -> None:
         with np.load(RESNET18) as stored:
             backbone.set_weights([stored[name].astype(np.float32) for name in stored.files])
         return
+    _, rows, columns, _ = backbone.input_shape
     try:
-        trained = transfer.backbone(backbone.name, *backbone.input_shape[1:3], weights="imagenet")
+        trained = transfer.backbone(backbone.name, rows, columns, weights="imagenet")
     except Exception as error:  # Keras raises a bare Exception when a download fails
         raise KneelabError(
             f"This recipe starts from ImageNet weights for {backbone.name}, and Keras could not "

@@ -1,5 +1,6 @@
 """The few layers that Keras does not have."""
 
+from functools import partial
 from typing import Any
 
 from kneelab.backend import keras
@@ -20,13 +21,15 @@ class FastBatchNorm(keras.layers.BatchNormalization):
         super().__init__(momentum=momentum, **kwargs)
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
-        if not (training and self.trainable and keras.backend.backend() == "tensorflow"):
+        if keras.backend.backend() != "tensorflow":
             return super().call(inputs, training=training)
         import tensorflow as tf
 
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon
-        )
+        fused = partial(tf.compat.v1.nn.fused_batch_norm, inputs, self.gamma.value, self.beta.value)
+        if not (training and self.trainable):
+            stored = self.moving_mean.value, self.moving_variance.value
+            return fused(*stored, self.epsilon, is_training=False)[0]
+        outputs, mean, variance = fused(epsilon=self.epsilon)
         count = ops.cast(ops.size(inputs) // inputs.shape[-1], "float32")
         variance *= (count - 1) / count  # the kernel reports the unbiased variance; Keras does not
         for moving, now in ((self.moving_mean, mean), (self.moving_variance, variance)):

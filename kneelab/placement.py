@@ -52,10 +52,10 @@ def example(knee: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.
     if rng.random() < 0.5:
         seen = _in_air(seen * (1 - (haze := rng.uniform(0, 0.5))) + haze, wanted, rng)
     seen = seen + rng.uniform(-0.5, 1) * (seen - cv2.blur(seen, (5, 5)))  # softer or sharper
-    seen = cv2.convertScaleAbs(seen.clip(0), alpha=255 * rng.uniform(0.6, 1.2))
+    grey = cv2.convertScaleAbs(seen.clip(0), alpha=255 * rng.uniform(0.6, 1.2))
     on_joint = is_knee / (1 + np.sum((wanted / TOLERANCE) ** 2) ** 3)
     target = np.array([*wanted, on_joint, is_knee], np.float32)
-    return (255 - seen if rng.random() < 0.12 else seen), target
+    return (255 - grey if rng.random() < 0.12 else grey), target
 
 
 def batch(knees: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

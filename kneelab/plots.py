@@ -132,7 +132,7 @@ def dots(
     axes.plot(values.to_numpy(), values.index.astype(str), "o")
     if band:
         axes.axvspan(*band, color="grey", alpha=0.2)
-    axes.invert_yaxis()
+    axes.set_ylim(values.index.nunique() - 0.5, -0.5)
     axes.grid(axis="y", alpha=0.4)
     axes.set(xlabel=label)
     return figure

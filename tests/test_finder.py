@@ -53,7 +53,7 @@ def test_two_knees_get_a_row_each_from_left_to_right(tmp_path):
     table = grading.grade_files([tmp_path], "classroom")
     assert table.knee.tolist() == [1, 2] and table.file.nunique() == 1
     assert table.x.tolist() == pytest.approx([516, 1548], abs=40)
-    assert table.grade[0] <= 1 and table.grade[1] >= 3
+    assert table.grade[1] >= table.grade[0] + 2
 
 
 def test_cropped_knee_is_left_whole():

@@ -24,7 +24,7 @@ def test_mirrored_cnn_gives_probabilities_that_ignore_side_and_batch(recipe):
     assert inference.predict(model, IMAGES[1:2]) == pytest.approx(together[1:2], abs=1e-6)
 
 
-def test_fast_batch_norm_trains_as_keras_does():
+def test_fast_batch_norm_trains_and_predicts_as_keras_does():
     rng = np.random.default_rng(0)
     maps, targets = rng.normal(2, 3, (2, 4, 3, 3, 16)).astype("float32")
     weights = []
@@ -34,7 +34,8 @@ def test_fast_batch_norm_trains_as_keras_does():
         model.compile(keras.optimizers.SGD(0.5), "mse")
         for _ in range(3):
             model.train_on_batch(maps, targets)
-        weights.append(np.concatenate([array.ravel() for array in model.get_weights()]))
+        arrays = [*model.get_weights(), model.predict_on_batch(maps)]
+        weights.append(np.concatenate([array.ravel() for array in arrays]))
     np.testing.assert_allclose(*weights, atol=1e-4)
 
 

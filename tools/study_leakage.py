@@ -22,8 +22,9 @@ COPIES = 3
 
 
 def joined(*parts: Knees) -> Knees:
-    names = ("images", "grades", "patients", "sides")
-    return replace(parts[0], **{n: np.concatenate([getattr(p, n) for p in parts]) for n in names})
+    columns = zip(*((p.images, p.grades, p.patients, p.sides) for p in parts), strict=True)
+    stack, grades, patients, sides = map(np.concatenate, columns)
+    return Knees(stack, grades, patients, sides, real=True, raw=True)
 
 
 def answers(model: keras.Model, knees: Knees) -> np.ndarray:
@@ -100,12 +101,8 @@ if __name__ == "__main__":
         rows("no second crops", test[seen], provided[seen]),
         scored("second crops", joined(train, crops), val, test[seen], root),
     ]
-    prepare = {
-        "split by knee": joined,
-        "augmented first": augmented,
-        "oversampled first": oversampled,
-    }
-    for protocol, step in prepare.items():
-        first, second, third = shuffled_split(step(pool))
+    steps = {"split by knee": None, "augmented first": augmented, "oversampled first": oversampled}
+    for protocol, step in steps.items():
+        first, second, third = shuffled_split(step(pool) if step else pool)
         tables.append(scored(protocol, first, second[: len(val)], third, root))
     write_study(pd.concat(tables), "leakage")

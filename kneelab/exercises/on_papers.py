@@ -104,4 +104,4 @@ def soften(probabilities: np.ndarray, temperature: float) -> np.ndarray:
     },
 )
 def share_covered(truth: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> float:
-    return np.mean((lowest <= truth) & (truth <= highest))
+    return ((lowest <= truth) & (truth <= highest)).mean()
