@@ -44,7 +44,7 @@ class StandardBand(keras.layers.Layer):
     """
 
     def __init__(self, top: int, rows: int, columns: int, **kwargs: Any) -> None:
-        super().__init__(dtype="float32", autocast=False, **kwargs)
+        super().__init__(**kwargs | {"dtype": "float32", "autocast": False})
         side = (SIZE - columns) // 2
         self.band = slice(None), slice(top, top + rows), slice(side, SIZE - side)
 

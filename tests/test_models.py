@@ -58,8 +58,9 @@ def test_precision_does_not_outlast_its_block():
     assert keras.layers.ReLU().compute_dtype == "float32"
 
 
-@pytest.mark.parametrize("recipe", ["classroom", "resnet"])
+@pytest.mark.parametrize("recipe", ["classroom", "resnet-varied"])
 def test_negatives_and_exposure_make_no_difference(recipe):
     model, knee = runs.load_model(pipelines.SHIPPED_RUNS / recipe), phantoms.of_grade(2).image
     changed = np.stack([knee, 255 - knee, 0.6 * knee + 30, knee[:, ::-1]])
     assert np.ptp(inference.predict(model, changed), axis=0).max() < 2e-3
+    assert keras.models.clone_model(model, recursive=True).count_params() == model.count_params()

@@ -54,5 +54,9 @@ def checks(name: str, knees: Knees) -> pd.DataFrame:
 
 if __name__ == "__main__":
     raw = real_knees()["val"].per_grade(PER_GRADE)
-    samples = {"classroom": raw, "pair": data.load("val").per_grade(PER_GRADE), "resnet": raw}
+    samples = {
+        "classroom": raw,
+        "pair": data.load("val").per_grade(PER_GRADE),
+        "resnet-varied": raw,
+    }
     write_study(pd.concat([checks(name, knees) for name, knees in samples.items()]), "heatmaps")
