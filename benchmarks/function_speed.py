@@ -46,6 +46,7 @@ def main(scratch: Path) -> None:
     grader, knee = Grader("classroom"), val.images[0]
     timed("Grade a first knee, `classroom`", lambda: grader.grade([knee]))
     timed("Grade another", lambda: grader.grade([val.images[1]]))
+    timed("Grade 100, `best`, from loading it", lambda: Grader().grade(val.images[:100]))
     film = cv2.resize(np.pad(np.hstack(list(val.images[:2])), 120, "edge"), (3000, 2023))
     timed("Find both joints in 3,000×2,023 pixels", lambda: finder.find([film]))
     models, view = grader.models, gradcam.field_of_view(grader.models)

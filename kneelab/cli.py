@@ -94,7 +94,7 @@ def _parser() -> argparse.ArgumentParser:
         "--model",
         default="best",
         metavar="NAME_OR_DIR",
-        help="best (the default), classroom, pair, narrow, wide, or a run's folder",
+        help="best (the default), classroom, another shipped model, or a run's folder",
     )
     grade.add_argument("--csv", type=Path, metavar="FILE", help="write here, not to the screen")
     grade.add_argument(

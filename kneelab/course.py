@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib_inline.backend_inline import set_matplotlib_formats
+from threadpoolctl import threadpool_limits
 
 from kneelab import chen, style
 
@@ -28,6 +29,9 @@ def start(images: bool = True) -> None:
     np.set_printoptions(precision=3, suppress=True, legacy="1.25")
     pd.options.display.width = 120
     pd.options.display.float_format = "{:.3f}".format
+    # NumPy's threads gain nothing on our small matrices. On a busy or shared machine they wait
+    # for each other, and a second of fitting becomes a minute.
+    threadpool_limits(1)
     # Sweeping the libraries' objects for garbage would slow the widgets down.
     gc.freeze()
     print((ON_REAL if chen.locate() else ON_PHANTOMS) if images else NO_IMAGES)

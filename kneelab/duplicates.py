@@ -11,6 +11,7 @@ from itertools import product
 import cv2
 import joblib
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 SIDE = 112  # pictures are compared at this size
 THUMBNAIL = 16
@@ -97,7 +98,7 @@ def between(
         }
         return row, *max(details.items(), key=lambda item: item[1])
 
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(joblib.cpu_count()) as pool:
         return [
             match for match in pool.map(best_match, range(len(first))) if match[2] > SAME_DETAIL
         ]

@@ -166,7 +166,8 @@ def reliability(tables: Mapping[str, pd.DataFrame], title: str) -> Figure:
     """Accuracy against confidence, from `calibration.reliability`. Dots grow with their knees."""
     figure, (axes,) = panels(title, 6.2, 4)
     axes.plot([0.2, 1], [0.2, 1], ":", color="grey")
-    for name, table in tables.items():
+    for name, groups in tables.items():
+        table = groups[groups.knees >= 5]  # smaller groups are noise
         axes.plot(table.confidence, table.accuracy, label=name)
         axes.scatter(table.confidence, table.accuracy, 300 * table.knees / table.knees.sum())
     axes.set(xlabel="Top probability", ylabel="Share right", xlim=(0.2, 1), ylim=(-0.03, 1.03))

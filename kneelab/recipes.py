@@ -134,7 +134,7 @@ RECIPES = {
             name="classroom-all-rows",
             network=_classroom.network | {"top": 0, "rows": 224},
         ),
-        # The members of `best`.
+        # Lesson 08. The last two are the members of `best`.
         _resnet,
         replace(
             _resnet,

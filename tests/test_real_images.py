@@ -29,10 +29,14 @@ def test_hardly_any_test_knee_is_declined_or_split_in_two():
 
 
 @pytest.mark.skipif(not gornale.files(gornale.location()), reason="needs the second source")
-def test_best_travels_to_the_second_source():
+def test_second_source_is_graded_nearly_whole_and_better_for_finding_the_joint():
     files = gornale.files(gornale.location())
     singles = {path: grade for path, grade in files.items() if images.read(path).shape[1] == 300}
-    table = grading.grade_files(list(singles)).dropna(subset="grade").drop_duplicates("file")
-    assert len(table) >= 0.9 * len(singles)
-    truth = [singles[Path(file)] for file in table.file]
-    assert metrics.scores(truth, table.grade.astype(int))["QWK"] >= 0.75
+    qwk = {}
+    for cropped in (True, False):
+        table = grading.grade_files(list(singles), "classroom", cropped=cropped)
+        table = table.dropna(subset="grade").drop_duplicates("file")
+        assert len(table) >= 0.9 * len(singles)
+        truth = [singles[Path(file)] for file in table.file]
+        qwk[cropped] = metrics.scores(truth, table.grade.astype(int))["QWK"]
+    assert qwk[False] > qwk[True] + 0.1

@@ -51,13 +51,54 @@ def on_validation() -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def _estimate(truth: pd.Series, given: pd.Series, score: str, patients: pd.Series | None) -> str:
+    mid, low, high = intervals.interval(truth, given, patients).loc[score]
+    return f"{mid:.3f} ({low:.3f}–{high:.3f})"
+
+
+def label_noise() -> pd.DataFrame:
+    test, patients = results.study("labels").query("split == 'test'"), results.knees("test").patient
+    answers = {f"`dense-head`, {arm}": test[arm] for arm in test if arm.startswith("trained on")}
+    answers["The five fold models, averaged"] = test[results.AS_GIVEN].to_numpy().argmax(axis=1)
+    answers["`classroom`"] = results.probabilities("classroom", "test").argmax(axis=1)
+    rows = {name: _estimate(test.recorded, a, "accuracy", patients) for name, a in answers.items()}
+    return pd.Series(rows).to_frame("accuracy, by argmax")
+
+
+def leakage() -> pd.DataFrame:
+    rows = {
+        protocol: {"images": str(len(part))}
+        | {s: _estimate(part.grade, part.answer, s, part.patient) for s in ("accuracy", "QWK")}
+        for protocol, part in results.study("leakage").groupby("protocol", sort=False)
+    }
+    return pd.DataFrame(rows).T
+
+
+def elsewhere() -> pd.DataFrame:
+    away = results.study("elsewhere").query("source == 'Gornale' and shown == 1")
+    rows = {
+        f"`{name}`": {
+            f"QWK, {way}": _estimate(away.grade, away[f"{name}, {way}"], "QWK", None)
+            for way in ("resized", "joint found")
+        }
+        for name in ("pair", "classroom", "best")
+    }
+    return pd.DataFrame(rows).T
+
+
 def tables() -> dict[str, str]:
     headline = on_test(["pair", "classroom", "best"]).drop(columns=["macro F1", "MAE"])
     heatmaps = results.study("heatmaps").drop(columns="grade").groupby("model").mean().T
     return {
         "headline": markdown(headline, "Model"),
-        "test": markdown(on_test(list(pipelines.frozen())), "Model"),
+        "test": markdown(
+            on_test(list(dict.fromkeys([*pipelines.shipped(), *pipelines.frozen()]))), "Model"
+        ),
         "validation": markdown(on_validation(), "Run"),
+        "labels": markdown(label_noise(), "Model"),
+        "leakage": markdown(leakage(), "Protocol"),
+        "elsewhere": markdown(elsewhere(), "Model"),
+        "speed": markdown(results.training_speed().astype(str), "Step, each added to the last"),
         "heatmaps": markdown(heatmaps, "Mean over the knees"),
     }
 

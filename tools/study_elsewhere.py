@@ -1,33 +1,56 @@
-"""Lesson 16's study: `best` with and without the joint finder, at home and on Gornale's X-rays."""
+"""Lesson 16's study: grades with and without the joint finder, at home and on Gornale's X-rays.
+
+It needs both sources. A row is a picture, and describes the worse knee where there are two.
+"""
 
 import numpy as np
 import pandas as pd
 from ship import real_knees, write_study
 
-from kneelab import gornale, images, results
-from kneelab.grading import POSE, PROBABILITIES, Grader
+from kneelab import gornale, images, poses, sanity
+from kneelab.grading import POSE, PROBABILITIES, Grader, Pictures
+from kneelab.knees import SIZE
 
 TWO_KNEES = 3  # that source's pictures of both knees are about four times as wide as high
 
 
-def graded(source: str, pictures: list[np.ndarray], grades: list[int]) -> pd.DataFrame:
-    """A row for each picture. Where there are two knees, it describes the worse."""
-    knees = Grader().grade(pictures).reset_index(names="picture")
-    worse = knees.sort_values("grade", kind="stable").groupby("picture").tail(1)
-    table = worse.set_index("picture").sort_index()[[*PROBABILITIES, *POSE]]
-    table["found"] = knees.groupby("picture").grade.count()
-    table["shown"] = [1 + (p.shape[1] > TWO_KNEES * p.shape[0]) for p in pictures]
-    return table.assign(source=source, grade=grades)
+def worse_knees(grader: Grader, pictures: Pictures) -> pd.DataFrame:
+    knees = grader.grade(pictures)
+    knees["found"] = knees.grade.groupby(level=0).count()
+    return knees.sort_values("grade", kind="stable").groupby(level=0).tail(1).sort_index()
+
+
+def without_rims(grader: Grader, crops: Pictures) -> np.ndarray:
+    return grader.pipeline.decide(grader.probabilities([*map(sanity.blur_rims, crops)]))
 
 
 if __name__ == "__main__":
     files = gornale.files(gornale.location())
     if not files:
         raise SystemExit("This needs the second source. Run `kneelab fetch gornale`.")
-    pictures = [images.read_or_explain(path) for path in files]
-    away = graded("Gornale", pictures, list(files.values()))
-    whole = Grader().grade(pictures, cropped=True)[PROBABILITIES]
-    away[[f"whole {column}" for column in results.AS_GIVEN]] = whole
-    test = real_knees()["test"]
-    home = graded("Chen", list(test.images), list(test.grades))
-    write_study(pd.concat([away, home]), "elsewhere")
+    pictures, best = [images.read_or_explain(path) for path in files], Grader("best")
+    found = worse_knees(best, pictures)
+    away = found[["found", *PROBABILITIES]].assign(source="Gornale", grade=list(files.values()))
+    away["shown"] = [1 + (picture.shape[1] > TWO_KNEES * picture.shape[0]) for picture in pictures]
+    for name, grader in {
+        "pair": Grader("pair"),
+        "classroom": Grader("classroom"),
+        "best": best,
+    }.items():
+        away[f"{name}, resized"] = grader.grade(pictures, cropped=True).grade
+        away[f"{name}, joint found"] = worse_knees(grader, pictures).grade
+    places = found[POSE].dropna() * [1, 1, 1, 1, np.pi / 180]
+    crops = [poses.cut(pictures[row], pose.to_numpy(), SIZE) for row, pose in places.iterrows()]
+    away.loc[places.index, "best, rims blurred"] = without_rims(best, crops)
+
+    _, val, test = real_knees().values()
+    blurred = pd.DataFrame({"best, rims blurred": without_rims(best, val.images)})
+    home = worse_knees(best, test.images)[["found", "grade"]].rename(
+        columns={"grade": "best, joint found"}
+    )
+    tables = [
+        away,
+        blurred.assign(source="val", grade=val.grades),
+        home.assign(source="test", grade=test.grades),
+    ]
+    write_study(pd.concat(tables), "elsewhere")
