@@ -12,6 +12,7 @@ import pandas as pd
 from kneelab import KneelabError, duplicates, images
 
 FINDINGS = ["shared patient", "exact duplicate", "near duplicate"]
+SEVEN_DIGITS = r"(?<!\d)\d{7}(?!\d)"  # as in Chen's file names
 COLUMNS = ["finding", "split", "image", "other split", "other image"]
 
 
@@ -24,6 +25,7 @@ def dataset(
     """A row for each leak: an image that shares a patient with another split, or has a copy there.
 
     The pictures are grey, of any size. A patient of None is unknown. Names default to positions.
+    `image` is in the smaller split. Remove that one: `other image` may be one partner of several.
     """
     hashes, small = [], []
     for picture in pictures:
@@ -49,16 +51,19 @@ def dataset(
     return pd.DataFrame([(kind, *place[a], *place[b]) for kind, a, b in leaks], columns=COLUMNS)
 
 
-def folder(path: str | Path, patient: str = r"\d{7}") -> pd.DataFrame:
+def folder(path: str | Path, patient: str | None = SEVEN_DIGITS) -> pd.DataFrame:
     """Audit a folder whose subfolders are splits. `patient` finds one in a file's name."""
     root = Path(path)
+    if not root.is_dir():
+        raise KneelabError(f"{root} is not a folder. Check the path.")
     files = [file for file in images.find(root) if file.parent != root]
     names = [file.relative_to(root) for file in files]
-    patients = [match[0] if (match := re.search(patient, file.stem)) else None for file in files]
-    if files and not any(patients):
+    matches = [re.search(patient, file.stem) if patient else None for file in files]
+    patients = [match[0] if match else None for match in matches]
+    if patient and files and not any(patients):
         raise KneelabError(
             f"No file's name holds a patient like {patient!r}. Give your own pattern, "
-            "or '.+' if each file is another patient."
+            "or patient=None to compare the pixels alone."
         )
     splits = [name.parts[0] for name in names]
     return dataset(map(images.read_or_explain, files), splits, patients, list(map(str, names)))

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from kneelab import KneelabError, cache, chen, images, phantoms, preprocessing
-from kneelab.knees import SPLITS, Knees
+from kneelab.knees import SIZE, SPLITS, Knees
 
 
 def load(split: str, *, raw: bool = False, phantom: bool = False) -> Knees:
@@ -27,12 +28,17 @@ def load(split: str, *, raw: bool = False, phantom: bool = False) -> Knees:
         inputs += [preprocessing.SETTINGS, *_sources("preprocessing")]
 
     def make(row: int) -> np.ndarray:
-        image = images.read_or_explain(paths[row]) if folder else phantoms.radiograph(*rows[row])
+        image = _crop(paths[row]) if folder else phantoms.radiograph(*rows[row])
         return image if raw else preprocessing.preprocess(image)
 
     stack = cache.images((str(folder and folder.resolve()), split, raw), inputs, len(rows), make)
     grades, patients, sides = map(np.array, zip(*rows, strict=True))
     return Knees(stack, grades, patients, sides, real=folder is not None, raw=raw)
+
+
+def _crop(path: Path) -> np.ndarray:
+    """Mendeley has the same knees at 299 pixels too."""
+    return cv2.resize(images.read_or_explain(path), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -26,10 +26,7 @@ def fetch(source: Path | None = None, name: str = "chen") -> Path:
         dataset.verify(destination)
         return destination
     if destination.exists() and (stranger := _stranger_in(destination, dataset)):
-        raise KneelabError(
-            f"{destination} is not a whole copy of the X-rays, and replacing it would lose "
-            f"{stranger}. Move that away, or set {dataset.VARIABLE} to a new folder."
-        )
+        raise _would_lose(stranger, destination, dataset)
 
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=destination.parent) as scratch:
@@ -41,9 +38,19 @@ def fetch(source: Path | None = None, name: str = "chen") -> Path:
             detail = str(problem).replace(str(staged), "it")
             raise KneelabError(f"That is not the whole dataset: {detail}. {RIGHT_SOURCE}") from None
         if destination.exists():
+            extra = set(filter(dataset.is_xray, _listing(destination))) - set(_listing(staged))
+            if extra:
+                raise _would_lose(min(extra), destination, dataset)
             destination.rename(Path(scratch, "damaged"))
         staged.rename(destination)
     return destination
+
+
+def _would_lose(stranger: object, destination: Path, dataset: ModuleType) -> KneelabError:
+    return KneelabError(
+        f"{destination} is not an exact copy of the X-rays, and replacing it would lose "
+        f"{stranger}. Move that away, or set {dataset.VARIABLE} to a new folder."
+    )
 
 
 def _listing(folder: Path) -> list[PurePosixPath]:
@@ -63,7 +70,9 @@ def _stranger_in(folder: Path, dataset: ModuleType) -> object:
 
 def _copy(source: Path, staged: Path, dataset: ModuleType) -> None:
     if source.is_dir():
-        _extract(_listing(source), lambda name: (source / name).read_bytes(), staged, dataset)
+        inner = source.resolve()  # its own name may be part of the layout
+        names = [inner.name / name for name in _listing(inner)]
+        _extract(names, lambda name: (inner.parent / name).read_bytes(), staged, dataset)
         return
     if not source.exists():
         raise KneelabError(f"{source} does not exist. Check the path.")

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from kneelab import KneelabError, finder, images, pipelines, poses, runs
 from kneelab.knees import N_GRADES, SIZE
-from kneelab.preprocessing import preprocess
+from kneelab.preprocessing import correct_inversion, preprocess
 
 if TYPE_CHECKING:
     from kneelab.backend import keras
@@ -74,7 +74,8 @@ class Grader:
 
         table = pd.DataFrame(np.nan, [row for row, _, _ in knees], COLUMNS).assign(note="")
         if knees:
-            probabilities = self.probabilities([poses.cut(usable[r], p, SIZE) for r, _, p in knees])
+            crops = [poses.cut(usable[row], pose, SIZE) for row, _, pose in knees]
+            probabilities = self.probabilities([*map(correct_inversion, crops)])
             table[PROBABILITIES] = probabilities.astype(float)
             table["grade"] = self.pipeline.decide(probabilities)
             table[["knee", *POSE]] = [[n, *pose[:4], np.degrees(pose[4])] for _, n, pose in knees]

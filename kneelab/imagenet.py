@@ -9,6 +9,12 @@ from kneelab.storage import SHIPPED
 RESNET18 = SHIPPED / "resnet18-imagenet.npz"
 
 
+def _learned(model: keras.Model) -> list[keras.Layer]:
+    """Not EfficientNet's own Normalization: our input is standardised already."""
+    skipped = keras.layers.Normalization
+    return [layer for layer in model.layers if layer.weights and not isinstance(layer, skipped)]
+
+
 def start(model: keras.Model) -> None:
     """Give a backbone, or the one inside `model`, its ImageNet weights."""
     backbone = next(part for part in [model, *model.layers] if part.name in transfer.TOP)
@@ -24,4 +30,5 @@ def start(model: keras.Model) -> None:
             f"This recipe starts from ImageNet weights for {backbone.name}, and Keras could not "
             f"download them ({error}). Check the network, and try again."
         ) from error
-    backbone.set_weights(trained.get_weights())
+    for ours, theirs in zip(_learned(backbone), _learned(trained), strict=True):
+        ours.set_weights(theirs.get_weights())

@@ -22,6 +22,8 @@ def relabelling(grades: ArrayLike, probabilities: np.ndarray) -> pd.DataFrame:
 
 def flipped(grades: np.ndarray, share: float, steps: int, seed: int = 0) -> np.ndarray:
     """A copy of the grades, with `share` of them moved up or down by `steps`."""
+    if not 0 < 2 * steps <= grades.max():
+        raise ValueError(f"a middle grade cannot move {steps} steps and stay on the scale")
     rng = np.random.default_rng(seed)
     rows = rng.choice(len(grades), round(share * len(grades)), replace=False)
     moves = steps * rng.choice([-1, 1], len(rows))

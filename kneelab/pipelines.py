@@ -62,4 +62,6 @@ def find(name_or_folder: str | Path) -> Pipeline:
         raise KneelabError(
             f"{name_or_folder} is neither a run's folder nor one of {', '.join(named)}."
         )
-    return Pipeline((folder,), flip=True)
+    recipe = runs.read(folder).recipe
+    balanced = recipe.class_weight_power >= 1 or recipe.balanced_sampling  # never adjust twice
+    return Pipeline((folder,), flip=True, rule="argmax" if balanced else "prior-adjusted")

@@ -37,7 +37,11 @@ def by_loss(rate: float, history: Sequence[dict[str, float]]) -> tuple[float, in
     losses = [epoch["val_loss"] for epoch in history]
     cuts = halvings(losses, patience=3)
     stop = rate * 0.2 ** (cuts - 1) <= LOWEST_RATE
-    return max(rate * 0.2**cuts, LOWEST_RATE), int(np.argmin(losses)) + 1, stop
+    return (
+        max(rate * 0.2**cuts, LOWEST_RATE),
+        int(np.argmin(np.nan_to_num(losses, nan=np.inf))) + 1,
+        stop,
+    )
 
 
 RULES = {"plateau": by_score, "loss plateau": by_loss}

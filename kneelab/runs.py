@@ -32,9 +32,6 @@ class Run:
     kept_epoch: int = 0  # whose weights are stored, counting from 1
     finished: bool = False
 
-    def column(self, name: str) -> list[float]:
-        return [epoch[name] for epoch in self.history]
-
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT} | asdict(self), indent=1) + "\n"
 

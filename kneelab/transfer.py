@@ -18,7 +18,10 @@ def backbone(name: str, rows: int, columns: int, weights: str | None = None) -> 
     if name == "resnet18":
         return resnet.resnet18(rows, columns)
     build = getattr(keras.applications, APPLICATIONS[name])
-    return build(include_top=False, weights=weights, input_shape=(rows, columns, 3), name=name)
+    # Under Keras's own name, from which it works out which file to download.
+    model = build(include_top=False, weights=weights, input_shape=(rows, columns, 3))
+    model.name = name
+    return model
 
 
 def _freeze(model: keras.Model, learns: str) -> None:
@@ -67,8 +70,8 @@ def transfer_cnn(
         x = keras.layers.Cropping2D(((top, SIZE - rows - top), (0, 0)))(image)
         x = keras.layers.Rescaling(1 / IMAGENET_SPREAD, -IMAGENET_MEAN / IMAGENET_SPREAD)(x)
     x = keras.layers.Resizing(*size)(x)
-    if base == "efficientnet-b5":  # it does its own scaling, and wants grey levels back
-        x = keras.layers.Rescaling(IMAGENET_SPREAD, IMAGENET_MEAN)(x)
+    if base == "efficientnet-b5":  # undo the division by 255 that it hides inside
+        x = keras.layers.Rescaling(255)(x)
     if body.input_shape[-1] == 3:
         x = keras.layers.Concatenate()([x] * 3)
     x = {"osteoxception": _osteoxception_head, "dense": _dense_head}[head](body(x))

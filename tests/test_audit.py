@@ -35,6 +35,7 @@ def test_each_kind_of_leak_is_found_in_a_folder(knees, tmp_path):
         ("shared patient", "3"),
     ]
     assert audit.summary(leaks).loc["test", "train"].tolist() == [1, 1, 2]
+    assert "shared patient" not in set(audit.folder(tmp_path, patient=None).finding)
     with pytest.raises(KneelabError, match="holds a patient"):
         audit.folder(tmp_path, patient="ID-")
 

@@ -79,3 +79,11 @@ def test_litter_beside_the_images_is_ignored(named):
 def test_phantoms_stand_in_when_nothing_is_there(destination):
     assert chen.locate() is None
     assert data.load("val").source == "phantoms"
+
+
+def test_larger_copies_of_the_crops_load_as_the_same_knees(miniature, monkeypatch):
+    monkeypatch.setenv("KNEELAB_DATA", str(miniature))
+    expected = data.load("val", raw=True).images.astype(int)
+    for path in miniature.glob("val/*/*.png"):
+        cv2.imwrite(str(path), cv2.resize(cv2.imread(str(path)), (299, 299)))
+    assert np.abs(data.load("val", raw=True).images - expected).mean() < 1

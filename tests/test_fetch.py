@@ -131,3 +131,9 @@ def test_second_source_is_fetched_without_its_second_copy(destination, tmp_path,
         assert cli.main(["fetch", "gornale"]) == 0
     assert list(gornale.files(gornale.location()).values()) == [0, 4]
     assert len(list(destination.parent.rglob("*.png"))) == 2
+
+    (gornale.location() / "MedicalExpert-I/0Normal/mine.png").write_bytes(png)
+    with zipfile.ZipFile(io.BytesIO(zipped(tmp_path / "none", extra=files))) as archive:
+        archive.extractall(tmp_path / "unpacked")
+    with pytest.raises(KneelabError, match=r"would lose .*mine\.png"):
+        fetch.fetch(tmp_path / "unpacked/a/b/MedicalExpert-I", "gornale")

@@ -95,3 +95,14 @@ def test_own_run_is_not_mistaken_for_the_shipped_model_of_its_name(tmp_path, mon
 def test_floats_are_refused():
     with pytest.raises(KneelabError, match="uint8"):
         grading.Grader("classroom").grade([KNEE / 255])
+
+
+def test_run_that_trained_with_balanced_grades_is_not_adjusted_again():
+    names = ["dense-head", "balanced-sampling", "raw-images"]
+    rules = [pipelines.find(pipelines.SHIPPED_RUNS / name).rule for name in names]
+    assert rules == ["argmax", "argmax", "prior-adjusted"]
+
+
+def test_negative_is_corrected_for_a_network_that_does_not_do_it_itself():
+    table = grading.Grader(pipelines.SHIPPED_RUNS / "raw-images").grade([KNEE, 255 - KNEE])
+    assert np.ptp(table[grading.PROBABILITIES].to_numpy(), axis=0).max() < 1e-5

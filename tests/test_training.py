@@ -34,6 +34,10 @@ class Interrupt(keras.callbacks.Callback):
             raise KeyboardInterrupt
 
 
+def column(run, name):
+    return [epoch[name] for epoch in run.history]
+
+
 def stored_weights(folder):
     return np.concatenate([array.ravel() for array in runs.load_model(folder).get_weights()])
 
@@ -45,14 +49,14 @@ def test_interrupted_run_ends_as_an_unbroken_one(recipe, knees, tmp_path):
         training.train(recipe, *knees, tmp_path / "cut", callbacks=[Interrupt()])
     assert len(runs.read(tmp_path / "cut").history) == 1
     resumed = training.train(recipe, *knees, tmp_path / "cut")
-    assert resumed.column("loss") == pytest.approx(whole.column("loss"), abs=1e-4)
+    assert column(resumed, "loss") == pytest.approx(column(whole, "loss"), abs=1e-4)
     np.testing.assert_allclose(
         stored_weights(tmp_path / "cut"), stored_weights(tmp_path / "whole"), atol=2e-3
     )
-    assert whole.column("loss")[-1] < whole.column("loss")[0]
+    assert column(whole, "loss")[-1] < column(whole, "loss")[0]
 
     # The stored weights are those of the kept epoch, as scikit-learn scores them.
-    scores, val = whole.column("val_balanced_accuracy"), knees[1]
+    scores, val = column(whole, "val_balanced_accuracy"), knees[1]
     assert whole.kept_epoch == (np.argmax(scores) + 1 if recipe is PLATEAU else 3)
     probabilities = inference.predict(runs.load_model(tmp_path / "whole"), val.images)
     kept = whole.history[whole.kept_epoch - 1]
@@ -172,7 +176,7 @@ def test_soft_labels():
 def test_joint_finder_trains_with_the_same_function(tmp_path):
     knees = data.load("val", raw=True, phantom=True)
     run = training.train(replace(RECIPES["joint-finder"], epochs=4), knees, knees[:64], tmp_path)
-    assert run.column("val_loss")[-1] < run.column("val_loss")[0]
+    assert column(run, "val_loss")[-1] < column(run, "val_loss")[0]
 
 
 def test_run_of_format_1_opens_whole_and_is_still_its_recipes(run_folder):

@@ -24,14 +24,16 @@ from kneelab.recipes import RECIPES
 KNEES = np.random.default_rng(0).integers(0, 256, (2, 224, 224), np.uint8)
 
 
-def test_efficientnet_has_the_papers_size_and_is_given_plain_grey_levels():
+def test_efficientnet_has_the_papers_size_and_is_scaled_once():
     model = models.build(RECIPES["efficientnet-b5"].network)
     learning = sum(np.prod(weight.shape) for weight in model.trainable_weights)
     assert model.count_params() / 1e6 == pytest.approx(29.05, abs=0.015)
     assert learning / 1e6 == pytest.approx(28.87, abs=0.01)
     joined = next(layer for layer in model.layers if isinstance(layer, keras.layers.Concatenate))
     given = keras.Model(model.inputs[0], joined.output)(KNEES[..., None].astype("float32"))
-    np.testing.assert_allclose(given[..., 2], KNEES, atol=0.01)
+    body = model.get_layer("efficientnet-b5")
+    at_stem = keras.Model(body.input, body.get_layer("stem_conv_pad").input)(given)
+    np.testing.assert_allclose(at_stem[..., 2], (KNEES / 255 - 0.449) / 0.226, atol=0.01)
 
 
 def test_osteoxception_unfreezes_only_its_top_and_gives_probabilities():
@@ -45,14 +47,35 @@ def test_osteoxception_unfreezes_only_its_top_and_gives_probabilities():
     assert np.sum(model(KNEES[..., None].astype("float32")), axis=1) == pytest.approx(1)
 
 
-def test_weights_that_cannot_be_had_are_an_error(monkeypatch):
-    def no_network(*arguments, **options):
-        raise Exception("URL fetch failure")
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [("xception", "xception_weights"), ("efficientnet-b5", "efficientnetb5_notop")],
+)
+def test_weights_that_cannot_be_had_are_an_error(name, file, monkeypatch):
+    def no_network(wanted, *arguments, **options):
+        raise Exception(f"URL fetch failure on {wanted}")
 
-    body = keras.Sequential([keras.Input((96, 96, 3)), keras.layers.ReLU()], name="xception")
-    monkeypatch.setattr(keras.applications, "Xception", no_network)
-    with pytest.raises(KneelabError, match="could not download"):
+    body = keras.Sequential([keras.Input((96, 96, 3)), keras.layers.ReLU()], name=name)
+    monkeypatch.setattr("keras.src.utils.file_utils.get_file", no_network)
+    with pytest.raises(KneelabError, match=f"could not download.*{file}"):
         imagenet.start(body)
+
+
+def test_downloaded_weights_reach_the_backbone(monkeypatch):
+    def small(*arguments, **options):
+        parts = [keras.layers.Normalization(), keras.layers.Conv2D(2, 3)]
+        return keras.Sequential([keras.Input((96, 96, 3)), *parts], name="efficientnet-b5")
+
+    ours, theirs = small(), small()
+    theirs.layers[0].adapt(np.ones((1, 96, 96, 3)))
+    monkeypatch.setattr(transfer, "backbone", lambda *arguments, **options: theirs)
+    imagenet.start(ours)
+    assert np.array_equal(ours.layers[1].kernel, theirs.layers[1].kernel)
+    assert not ours.layers[0].get_weights()[0].any()
+
+
+def test_diverged_epoch_is_not_kept():
+    assert plateau.by_loss(1e-4, [{"val_loss": loss} for loss in (2, 1, np.nan)])[1] == 2
 
 
 def test_shipped_imagenet_weights_suit_photographs():

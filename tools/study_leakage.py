@@ -1,7 +1,7 @@
 """Lesson 15's study: one recipe under honest and leaky protocols.
 
 `python tools/study_leakage.py AUTO_TEST [RUNS]` needs the download's `auto_test` folder. It trains
-seven runs, and resumes if stopped. They are demonstrations: no other model owes them anything.
+eight runs, and resumes if stopped. They are demonstrations: no other model owes them anything.
 """
 
 import sys
@@ -98,6 +98,7 @@ if __name__ == "__main__":
     tables = [
         rows("provided split", test, provided),
         rows("selected on test", test, luckiest),
+        scored("augmented after the split", augmented(train), val, test, root),
         rows("no second crops", test[seen], provided[seen]),
         scored("second crops", joined(train, crops), val, test[seen], root),
     ]
