@@ -30,6 +30,10 @@ def serving(archive, status=302, cut=False, wrong_md5=False, silent=False):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if silent:
                 closing.wait(60)
+            elif self.path.endswith("/GetDataset"):  # asked when a download names no version
+                self.reply(
+                    200, b'{"currentVersionNumber": 1}', {"Content-Type": "application/json"}
+                )
             else:
                 self.reply(status, b"", {"Location": "http://localhost:7777/archive.zip"})
 
