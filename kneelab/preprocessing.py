@@ -34,5 +34,5 @@ def clahe(
 
 
 def preprocess(image: np.ndarray) -> np.ndarray:
-    """A (224, 224) uint8 image as the models expect it."""
+    """All three steps, on a (224, 224) uint8 image, as the model card takes them."""
     return clahe(stretch(correct_inversion(image)))
