@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
     signal.signal(signal.SIGINT, lambda *_: None)
     if arguments[:1] == ["test"]:
         return subprocess.call([str(PYTHON), "-m", "pytest", "--nbval", *arguments[1:]], cwd=ROOT)
-    return subprocess.call([str(PYTHON), "-m", "kneelab.cli", *(arguments or ["lab"])])
+    return subprocess.call([str(PYTHON), "-m", "kneelab", *(arguments or ["lab"])])
 
 
 if __name__ == "__main__":

@@ -32,17 +32,19 @@ def timed(label: str, work: Callable[[], T]) -> T:
 def main(scratch: Path) -> None:
     timed("Import, without TensorFlow", lambda: import_module("kneelab.widgets"))
     timed("Import TensorFlow", lambda: import_module("kneelab.training"))
-    from kneelab import audit, cache, data, finder, gradcam, intervals, sanity, training
-    from kneelab.grading import Grader
+    from kneelab import audit, data, intervals, training
+    from kneelab.data import cache
+    from kneelab.explain import gradcam, sanity
+    from kneelab.grading import Grader, finder
     from kneelab.recipes import RECIPES
 
-    train = timed("First load, 5,778 knees", lambda: data.load("train", raw=True))
-    timed("Cached load", lambda: data.load("train", raw=True))
-    timed("First load, preprocessed", lambda: data.load("train"))
-    timed("Draw 400 phantoms", lambda: data.load("test", raw=True, phantom=True))
+    train = timed("First load, 5,778 knees", lambda: data.load("train"))
+    timed("Cached load", lambda: data.load("train"))
+    timed("First load, preprocessed", lambda: data.load("train", raw=False))
+    timed("Draw 400 phantoms", lambda: data.load("test", phantom=True))
     timed("Bootstrap, 5,778 knees", lambda: intervals.bootstrap(train.grades, train.grades[::-1]))
 
-    val = data.load("val", raw=True)
+    val = data.load("val")
     grader, knee = Grader("classroom"), val.images[0]
     timed("Grade a first knee, `classroom`", lambda: grader.grade([knee]))
     timed("Grade another", lambda: grader.grade([val.images[1]]))

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from measuring import command
 
-from kneelab import chen, grading, images
+from kneelab import grading, images
+from kneelab.data import chen
 from kneelab.recipes import RECIPES
 
 

@@ -14,7 +14,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from kneelab import course
-from kneelab.handouts import LESSONS
+from kneelab.commands.handouts import LESSONS
 
 PROBE = """
 import json, re

@@ -12,7 +12,7 @@ def command(*arguments: object, cold: bool = False) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as cache:
         started = time.perf_counter()
         child = subprocess.Popen(
-            [sys.executable, "-m", "kneelab.cli", *map(str, arguments)],
+            [sys.executable, "-m", "kneelab", *map(str, arguments)],
             env=os.environ | ({"KNEELAB_CACHE": cache} if cold else {}),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

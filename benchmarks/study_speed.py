@@ -9,7 +9,8 @@ import numpy as np
 import pydicom
 from measuring import command
 
-from kneelab import chen, images
+from kneelab import images
+from kneelab.data import chen
 from kneelab.histology import generated
 
 

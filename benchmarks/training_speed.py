@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from measuring import command
 
-from kneelab import chen, results
+from kneelab import results
+from kneelab.data import chen
 from kneelab.recipes import RECIPES
 
 SECONDS = 4
@@ -21,7 +22,8 @@ PUBLISHED_IMAGES = 50 * sum(chen.COUNTS["train"])  # the narrow CNN took 50 epoc
 
 
 def images_a_second(network: dict[str, Any], fused: bool = False, fast: bool = False) -> float:
-    from kneelab import backend, layers, models
+    from kneelab import backend, models
+    from kneelab.models import layers
 
     norm = layers.FastBatchNorm if fused else backend.keras.layers.BatchNormalization
     policy = backend.fastest_precision() if fast else "float32"

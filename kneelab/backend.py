@@ -8,7 +8,7 @@ from pathlib import Path
 
 import joblib
 
-from kneelab import memory
+from kneelab.system import memory
 
 memory.make_sure_of(memory.WITH_TENSORFLOW)
 

@@ -12,7 +12,9 @@ import pandas as pd
 from matplotlib_inline.backend_inline import set_matplotlib_formats
 from threadpoolctl import threadpool_limits
 
-from kneelab import chen, memory, style
+from kneelab.data import chen
+from kneelab.plots import style
+from kneelab.system import memory
 
 ON_PHANTOMS = (
     "Images: phantoms, which are knees drawn by code. A score on them is not a result.\n"

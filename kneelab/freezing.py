@@ -5,14 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from kneelab import KneelabError, grading, pipelines, storage
+from kneelab import KneelabError, grading
 from kneelab.knees import Knees
+from kneelab.runs import catalogue
+from kneelab.system import storage
 
 RECORD = "frozen.json"
 
 
 def _state(folder: Path, test: Knees) -> dict[str, str]:
-    return {"model": pipelines.find(folder).fingerprint(), "test": test.fingerprint()}
+    return {"model": catalogue.find(folder).fingerprint(), "test": test.fingerprint()}
 
 
 def freeze(folder: str | Path, test: Knees) -> str:
@@ -33,4 +35,4 @@ def test_grades(folder: str | Path, test: Knees) -> np.ndarray:
     if changed := [part for part in now if now[part] != frozen[part]]:
         what = {"model": "The model has", "test": "The test knees or their labels have"}
         raise KneelabError(f"{what[changed[0]]} changed since the freeze.")
-    return grading.Grader(Path(folder)).grades(test.images)
+    return grading.Grader(Path(folder)).grade_crops(test.images)

@@ -5,9 +5,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from kneelab import KneelabError, pipelines, runs
+from kneelab import KneelabError, runs
 from kneelab.knees import N_GRADES
-from kneelab.storage import SHIPPED
+from kneelab.runs import catalogue
+from kneelab.system.storage import SHIPPED
 
 PREDICTIONS = "predictions.csv.gz"
 STUDIES = SHIPPED / "studies"
@@ -24,11 +25,11 @@ def knees(split: str | None = None) -> pd.DataFrame:
 
 
 def run_names() -> list[str]:
-    return sorted(record.parent.name for record in pipelines.SHIPPED_RUNS.glob(f"*/{runs.RECORD}"))
+    return sorted(record.parent.name for record in catalogue.SHIPPED_RUNS.glob(f"*/{runs.RECORD}"))
 
 
 def run(name: str) -> runs.Run:
-    return runs.read(pipelines.SHIPPED_RUNS / name)
+    return runs.read(catalogue.SHIPPED_RUNS / name)
 
 
 def history(name: str) -> pd.DataFrame:
@@ -37,10 +38,10 @@ def history(name: str) -> pd.DataFrame:
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="Epoch"))
 
 
-def pipeline(name: str) -> pipelines.Pipeline:
+def pipeline(name: str) -> catalogue.Pipeline:
     """A shipped model, or any single shipped run with flip averaging."""
-    single = {run: pipelines.Pipeline((pipelines.SHIPPED_RUNS / run,), True) for run in run_names()}
-    known = single | pipelines.shipped()
+    single = {run: catalogue.Pipeline((catalogue.SHIPPED_RUNS / run,), True) for run in run_names()}
+    known = single | catalogue.shipped()
     if name not in known:
         raise KneelabError(f"No shipped results for {name!r}. There are: {', '.join(known)}.")
     return known[name]

@@ -3,8 +3,10 @@ import hashlib
 import cv2
 import pytest
 
-from kneelab import chen, phantoms, storage
+from kneelab import phantoms
+from kneelab.data import chen
 from kneelab.knees import SPLITS
+from kneelab.system import storage
 
 
 @pytest.fixture(scope="session")

@@ -2,12 +2,13 @@ import cv2
 import numpy as np
 import pytest
 
-from kneelab import KneelabError, audit, augmentation, data
+from kneelab import KneelabError, audit, data
+from kneelab.data import augmentation
 
 
 @pytest.fixture
 def knees():
-    return data.load("val", raw=True, phantom=True)
+    return data.load("val", phantom=True)
 
 
 def test_clean_splits_raise_no_alarm(knees):

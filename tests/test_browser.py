@@ -37,7 +37,7 @@ def jupyterlab(folder, **variables):
         file.write_text(json.dumps(values))
     places = ["JUPYTER_RUNTIME_DIR", "JUPYTERLAB_WORKSPACES_DIR", "JUPYTERLAB_SETTINGS_DIR"]
     environment = os.environ | dict.fromkeys(places, str(folder / "settings")) | variables
-    command = [sys.executable, "-m", "kneelab.cli", "lab", "--folder", folder / "lessons", "--"]
+    command = [sys.executable, "-m", "kneelab", "lab", "--folder", folder / "lessons", "--"]
     command += ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
     command += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
     server = subprocess.Popen(command, env=environment | {"KNEELAB_DATA": "phantoms"})

@@ -11,7 +11,9 @@ import nbformat
 import numpy as np
 import pytest
 
-from kneelab import checking, cli, readiness, runs, storage
+from kneelab import runs
+from kneelab.commands import check, cli, setup_checks
+from kneelab.system import storage
 
 
 @pytest.fixture
@@ -23,9 +25,9 @@ def copy(tmp_path):
     return tmp_path
 
 
-def check(course, *lessons):
+def run_check(course, *lessons):
     environment = os.environ | {"PYTHONPATH": str(course), "KNEELAB_DATA": "phantoms"}
-    command = [sys.executable, "-m", "kneelab.cli", "check", *lessons]
+    command = [sys.executable, "-m", "kneelab", "check", *lessons]
     done = subprocess.run(command, cwd=course, env=environment, capture_output=True, text=True)
     return done.returncode, done.stdout
 
@@ -71,7 +73,7 @@ def test_wrong_weights_are_caught_by_the_set_up_check_and_by_the_lesson(copy, mo
 
     monkeypatch.setenv("PYTHONPATH", str(copy))
     monkeypatch.setenv("KNEELAB_DATA", "phantoms")
-    assert "AssertionError" in checking.run(copy / "notebooks/00_start_here.ipynb").failure
+    assert "AssertionError" in check.run(copy / "notebooks/00_start_here.ipynb").failure
 
 
 @pytest.mark.parametrize(
@@ -83,14 +85,14 @@ def test_wrong_weights_are_caught_by_the_set_up_check_and_by_the_lesson(copy, mo
     ],
 )
 def test_failure_names_the_cell_as_the_notebook_numbers_it(code, told, tmp_path, monkeypatch):
-    monkeypatch.setattr(checking, "CELL_SECONDS", 8)
+    monkeypatch.setattr(check, "CELL_SECONDS", 8)
     new = nbformat.v4
     cells = [new.new_markdown_cell("Hello"), new.new_code_cell("x = 1", execution_count=1)]
     cells += [
         new.new_code_cell(code, execution_count=2, outputs=[new.new_output("stream", text="4\n")])
     ]
     nbformat.write(new.new_notebook(cells=cells), tmp_path / "mine.ipynb")
-    failure = checking.run(tmp_path / "mine.ipynb").failure
+    failure = check.run(tmp_path / "mine.ipynb").failure
     assert failure.startswith(f"cell [2], which begins `{code}`") and re.search(
         told, failure, re.DOTALL
     )
@@ -101,7 +103,7 @@ def test_faults_in_the_set_up_are_named_before_any_lesson_runs(miniature, monkey
     monkeypatch.setenv("KNEELAB_DATA", str(miniature))
     monkeypatch.setenv("MEM_LIMIT", "1000000000")
     monkeypatch.setenv("KNEELAB_CACHE", str(Path(__file__) / "under a file"))
-    monkeypatch.setattr(readiness.metadata, "requires", lambda name: ["numpy<1"])
+    monkeypatch.setattr(setup_checks.metadata, "requires", lambda name: ["numpy<1"])
     assert cli.main(["check"]) == 1
     assert (
         "NOT READY: see packages, memory, cache, X-rays above. No lesson" in capsys.readouterr().out

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
 
-from kneelab import calibration, conformal
+from kneelab.metrics import calibration, conformal
 
 
 def calibrated(count, seed):

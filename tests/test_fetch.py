@@ -6,7 +6,9 @@ import cv2
 import pytest
 from kaggle_server import serving
 
-from kneelab import KneelabError, chen, cli, fetch, gornale, kaggle, phantoms, widgets
+from kneelab import KneelabError, phantoms, widgets
+from kneelab.commands import cli
+from kneelab.data import chen, fetch, gornale, kaggle
 
 
 def zipped(folder, prefix="", extra=()):

@@ -12,8 +12,10 @@ import pydicom
 import pytest
 from PIL import Image
 
-from kneelab import KneelabError, archives, cli, grading, images, phantoms
-from kneelab.uploads import Uploader
+from kneelab import KneelabError, grading, images, phantoms
+from kneelab.commands import cli
+from kneelab.images import archives
+from kneelab.widgets.uploads import Uploader
 
 KNEE = phantoms.of_grade(3).image
 DEEP = KNEE.astype(np.uint16) * 16
@@ -168,7 +170,7 @@ def test_huge_picture_is_refused_before_it_is_decoded(content, tmp_path, monkeyp
 
 
 def test_huge_file_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(images, "MAX_BYTES", 1000)
+    monkeypatch.setattr(images.reading, "MAX_BYTES", 1000)
     assert "over the limit" in images.read_or_note(write(tmp_path, LOSSLESS) / "plain.png")
 
 

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_sample_image
 
-from kneelab import KneelabError, finder, grading, phantoms, placement, poses
+from kneelab import KneelabError, grading, phantoms
+from kneelab.data import finder_examples
+from kneelab.grading import finder
+from kneelab.images import geometry
 
 KNEE = phantoms.of_grade(4).image
 
@@ -15,7 +18,7 @@ def random_pose(rng):
 
 def placed(knee, pose, size=(400, 400)):
     corners = np.float32([[-0.5, -0.5], [223.5, -0.5], [223.5, 223.5]])
-    matrix = cv2.getAffineTransform(corners, np.float32(poses.corners(pose)[:3]))
+    matrix = cv2.getAffineTransform(corners, np.float32(geometry.corners(pose)[:3]))
     return cv2.warpAffine(knee, matrix, size, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -23,16 +26,16 @@ def placed(knee, pose, size=(400, 400)):
 def test_corrections_and_cuts_undo_a_placement(seed):
     rng = np.random.default_rng(seed)
     pose, other = random_pose(rng), random_pose(rng)
-    assert poses.corrected(other, poses.correction(other, pose)) == pytest.approx(pose)
+    assert geometry.corrected(other, geometry.correction(other, pose)) == pytest.approx(pose)
     smooth = cv2.blur(KNEE, (5, 5))
-    assert np.abs(poses.cut(placed(smooth, pose), pose, 224) - smooth.astype(int)).mean() < 0.7
-    assert np.array_equal(poses.cut(KNEE, poses.whole(KNEE), 224), KNEE)
+    assert np.abs(geometry.cut(placed(smooth, pose), pose, 224) - smooth.astype(int)).mean() < 0.7
+    assert np.array_equal(geometry.cut(KNEE, geometry.whole(KNEE), 224), KNEE)
 
 
 def test_training_targets_point_at_the_joint():
     dot, rng = np.full((224, 224), 60, np.uint8), np.random.default_rng(0)
     cv2.circle(dot, (112, 112), 12, 255, -1)
-    views, targets = placement.batch([dot] * 60, rng)
+    views, targets = finder_examples.batch([dot] * 60, rng)
     near = (targets[:, 6] == 1) & (np.abs(targets[:, :2]).max(axis=1) < 0.35)
     for view, target in zip(views[near, :, :, 0], targets[near], strict=True):
         x, y = (32 + 64 * target[:2]).astype(int)
@@ -44,7 +47,7 @@ def test_training_targets_point_at_the_joint():
 def test_placed_phantom_is_found(seed):
     pose = random_pose(np.random.default_rng(seed))
     (joint,) = finder.search(placed(phantoms.draw(seed=seed, posed=False).image, pose))
-    assert (np.abs(poses.correction(joint.pose, pose)) < [0.06, 0.06, 0.15, 0.25, 0.08]).all()
+    assert (np.abs(geometry.correction(joint.pose, pose)) < [0.06, 0.06, 0.15, 0.25, 0.08]).all()
 
 
 def test_two_knees_get_a_row_each_from_left_to_right(tmp_path):

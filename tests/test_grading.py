@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kneelab import KneelabError, bulk, cli, grading, images, phantoms, pipelines
+from kneelab import KneelabError, grading, images, phantoms
+from kneelab.commands import cli
+from kneelab.images import many_files
+from kneelab.runs import catalogue
 
 KNEE = phantoms.of_grade(3).image
 
@@ -19,7 +22,7 @@ def save(path, image):
 
 def test_command_grades_what_it_can_and_says_why_not(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(bulk, "BYTES_AT_ONCE", 2 * KNEE.nbytes)
+    monkeypatch.setattr(many_files, "BYTES_AT_ONCE", 2 * KNEE.nbytes)
     for name, grade in {"=1+1.png": 0, "b/severe.png": 4, "z.png": 0}.items():
         save(tmp_path / name, phantoms.of_grade(grade).image)
     save(tmp_path / "blank.png", KNEE * 0)
@@ -73,7 +76,7 @@ def test_mistakes_get_a_message(arguments, message, tmp_path, monkeypatch, capsy
 
 def test_own_run_is_not_mistaken_for_the_shipped_model_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(pipelines.SHIPPED_RUNS / "classroom", "narrow")
+    shutil.copytree(catalogue.SHIPPED_RUNS / "classroom", "narrow")
     with pytest.raises(KneelabError, match="both"):
         grading.Grader("narrow")
     assert grading.Grader("./narrow").models[0].name == "mirrored_cnn"
@@ -86,10 +89,10 @@ def test_floats_are_refused():
 
 def test_run_that_trained_with_balanced_grades_is_not_adjusted_again():
     names = ["dense-head", "balanced-sampling", "raw-images"]
-    rules = [pipelines.find(pipelines.SHIPPED_RUNS / name).rule for name in names]
+    rules = [catalogue.find(catalogue.SHIPPED_RUNS / name).rule for name in names]
     assert rules == ["argmax", "argmax", "prior-adjusted"]
 
 
 def test_negative_is_corrected_for_a_network_that_does_not_do_it_itself():
-    table = grading.Grader(pipelines.SHIPPED_RUNS / "raw-images").grade([KNEE, 255 - KNEE])
+    table = grading.Grader(catalogue.SHIPPED_RUNS / "raw-images").grade([KNEE, 255 - KNEE])
     assert np.ptp(table[grading.PROBABILITIES].to_numpy(), axis=0).max() < 1e-5

@@ -13,8 +13,10 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from kneelab import cli, exercises, handouts, phantoms, storage
+from kneelab import exercises, phantoms
+from kneelab.commands import cli, handouts
 from kneelab.exercises.marking import CORRECT
+from kneelab.system import storage
 
 
 def test_every_solution_passes_its_check_in_a_kernel(tmp_path):
@@ -56,7 +58,7 @@ def test_learners_who_start_at_once_on_one_cache_all_get_whole_images(tmp_path):
     code = (
         "from kneelab import data; from kneelab.histology import generated\n"
         "pictures = generated.study(mice=3).pictures()\n"
-        "print(data.load('val', phantom=True).fingerprint(), sum(p.sum() for p in pictures))"
+        "print(data.load('val', raw=False, phantom=True).fingerprint(), sum(p.sum() for p in pictures))"
     )
 
     def learner(cache):

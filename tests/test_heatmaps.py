@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from kneelab import gradcam, models, sanity
+from kneelab import models
 from kneelab.backend import keras
+from kneelab.explain import gradcam, sanity
 from kneelab.recipes import RECIPES
 
 L = keras.layers

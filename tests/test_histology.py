@@ -10,7 +10,9 @@ import pytest
 from sklearn.datasets import load_sample_image
 from sklearn.metrics import precision_recall_curve
 
-from kneelab import KneelabError, cli, gradcam, imagenet, models, poses, runs, training
+from kneelab import KneelabError, models, runs, training
+from kneelab.commands import cli
+from kneelab.explain import gradcam
 from kneelab.histology import (
     alignment,
     detection,
@@ -24,6 +26,8 @@ from kneelab.histology import (
 from kneelab.histology.boxes import BoxEditor
 from kneelab.histology.scoring import PRACTICE, Scorer, score_files
 from kneelab.histology.sections import STRIP, VIEWS
+from kneelab.images import geometry
+from kneelab.models import imagenet
 from kneelab.recipes import RECIPES
 
 ALIGNER = alignment.Aligner()
@@ -77,7 +81,7 @@ def test_true_pose_holds_the_cartilage(seed):
 def test_boxes_and_poses_agree_with_the_turned_pixels(seed):
     rng, picture = np.random.default_rng(seed), np.full((200, 400, 3), 245, np.uint8)
     pose = np.array([*rng.uniform([170, 80, 100, 20], [230, 120, 250, 50]), rng.uniform(-0.4, 0.4)])
-    cv2.fillConvexPoly(picture, (16 * poses.box(pose)).astype(np.int32), (0, 0, 0), shift=4)
+    cv2.fillConvexPoly(picture, (16 * geometry.box(pose)).astype(np.int32), (0, 0, 0), shift=4)
     left, top, width, height = cv2.boundingRect(
         np.uint8(framing.level(picture, pose[4])[..., 0] < 120)
     )

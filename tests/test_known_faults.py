@@ -9,8 +9,12 @@ import sys
 import numpy as np
 import pytest
 
-from kneelab import augmentation, data, gradcam, inference, lab, models
+from kneelab import data, models
 from kneelab.backend import keras
+from kneelab.commands import lab
+from kneelab.data import augmentation
+from kneelab.explain import gradcam
+from kneelab.models import inference
 from kneelab.recipes import RECIPES
 
 
@@ -45,7 +49,7 @@ def test_predictions_come_back_in_the_images_order():
 
 
 def test_images_stay_uint8_and_on_disk():
-    images = data.load("val", phantom=True).images
+    images = data.load("val", raw=False, phantom=True).images
     assert images.dtype == np.uint8 and isinstance(images.base, np.memmap)
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from kneelab import data, label_noise, outliers, results
-from kneelab.review import LabelReview
+from kneelab import data, results
+from kneelab.audit import label_noise, outliers
+from kneelab.widgets.label_review import LabelReview
 
 GRADES = np.arange(200) % 5
 
@@ -25,7 +26,7 @@ def test_planted_mistakes_are_put_right(table):
 
 
 def test_review_records_decisions_and_changes_nothing_else(table):
-    knees, before = data.load("val", raw=True, phantom=True), table.copy()
+    knees, before = data.load("val", phantom=True), table.copy()
     review = LabelReview(knees, table)
     first = bytes(review.picture.value)
     review.buttons["cleaned"].click()
@@ -38,7 +39,7 @@ def test_review_records_decisions_and_changes_nothing_else(table):
 
 
 def test_autoencoder_flags_what_is_not_like_the_rest():
-    images = np.tile(data.load("val", raw=True, phantom=True).images, (3, 1, 1))
+    images = np.tile(data.load("val", phantom=True).images, (3, 1, 1))
     images[7] = images[7].T
     assert outliers.errors(images).argmax() == 7
 

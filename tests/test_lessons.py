@@ -5,7 +5,9 @@ import re
 import nbformat
 import pytest
 
-from kneelab import course, exercises, handouts, lab, storage
+from kneelab import course, exercises
+from kneelab.commands import handouts, lab
+from kneelab.system import storage
 
 PATHS = handouts.lessons()
 each_lesson = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
-from kneelab import backend, inference, layers, losses, models, muon, phantoms, pipelines, runs
+from kneelab import backend, models, phantoms, runs
 from kneelab.backend import keras
+from kneelab.models import inference, layers, losses
 from kneelab.recipes import RECIPES
+from kneelab.runs import catalogue
+from kneelab.training import muon
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 224, 224), np.uint8)
 
@@ -60,7 +63,7 @@ def test_precision_does_not_outlast_its_block():
 
 @pytest.mark.parametrize("recipe", ["classroom", "resnet-varied"])
 def test_negatives_and_exposure_make_no_difference(recipe):
-    model, knee = runs.load_model(pipelines.SHIPPED_RUNS / recipe), phantoms.of_grade(2).image
+    model, knee = runs.load_model(catalogue.SHIPPED_RUNS / recipe), phantoms.of_grade(2).image
     changed = np.stack([knee, 255 - knee, 0.6 * knee + 30, knee[:, ::-1]])
     assert np.ptp(inference.predict(model, changed), axis=0).max() < 2e-3
     assert keras.models.clone_model(model, recursive=True).count_params() == model.count_params()

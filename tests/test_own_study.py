@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kneelab import KneelabError, cli, datasets, freezing, phantoms, pipelines, runs
+from kneelab import KneelabError, datasets, freezing, phantoms, runs
+from kneelab.commands import cli
 from kneelab.recipes import RECIPES
+from kneelab.runs import catalogue
 
 COHORT = phantoms.cohort("train")[:60]
 KNEES = {
@@ -125,7 +127,7 @@ def test_fine_tuning_starts_from_the_shipped_model_and_is_tested_only_frozen(
     )
     assert cli.main(["train", "fine-tune", "--images", str(folder), "--out", str(run)]) == 0
     ours, theirs = (
-        runs.load_model(f).get_weights()[0] for f in (run, pipelines.SHIPPED_RUNS / "classroom")
+        runs.load_model(f).get_weights()[0] for f in (run, catalogue.SHIPPED_RUNS / "classroom")
     )
     assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.99
 
@@ -138,6 +140,6 @@ def test_fine_tuning_starts_from_the_shipped_model_and_is_tested_only_frozen(
     for step in (freezing.test_grades, freezing.freeze):
         with pytest.raises(KneelabError, match=r"test knees"):
             step(run, relabelled)
-    shutil.copyfile(pipelines.SHIPPED_RUNS / "classroom" / runs.WEIGHTS, run / runs.WEIGHTS)
+    shutil.copyfile(catalogue.SHIPPED_RUNS / "classroom" / runs.WEIGHTS, run / runs.WEIGHTS)
     with pytest.raises(KneelabError, match="model has changed"):
         freezing.test_grades(run, test)

@@ -12,7 +12,7 @@ def classroom():
 
 
 def test_model_trained_on_real_knees_ranks_phantoms_by_grade(classroom):
-    knees = data.load("val", raw=True, phantom=True)
+    knees = data.load("val", phantom=True)
     assert (
         spearmanr(knees.grades, classroom.grade(knees.images, cropped=True).grade).statistic >= 0.7
     )

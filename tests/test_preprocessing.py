@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from kneelab import augmentation, phantoms, preprocessing
+from kneelab import phantoms
+from kneelab.data import augmentation, preprocessing
 
 KNEES = [phantoms.of_grade(seed % 5, seed).image for seed in range(10)]
 

@@ -3,7 +3,8 @@ import pytest
 from sklearn import metrics as reference
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from kneelab import decisions, intervals, raters, reports
+from kneelab import intervals, raters
+from kneelab.metrics import decisions, one_vs_rest
 
 
 def panel(seed, images=120, people=3):
@@ -44,7 +45,7 @@ def test_scores_for_eight_grades_match_scikit_learn():
     expected = reference.precision_recall_fscore_support(truth, given)[:3]
     np.testing.assert_allclose(table.estimate, np.ravel(expected))
     assert ((table.low <= table.estimate) & (table.estimate <= table.high)).all()
-    point = reports.macro_point(truth, given)
+    point = one_vs_rest.macro_point(truth, given)
     assert (point.precision, point.recall) == pytest.approx(np.mean(expected[:2], axis=1))
 
 
@@ -54,7 +55,7 @@ def test_top_two_and_macro_curves_match_scikit_learn():
     beliefs /= beliefs.sum(axis=1, keepdims=True)
     top_two = np.mean(decisions.top_two(beliefs, truth) == truth)
     assert top_two == pytest.approx(reference.top_k_accuracy_score(truth, beliefs, k=2))
-    areas = [np.trapezoid(y, x) for x, y in reports.macro_curves(truth, beliefs).values()]
+    areas = [np.trapezoid(y, x) for x, y in one_vs_rest.macro_curves(truth, beliefs).values()]
     roc = reference.roc_auc_score(truth, beliefs, multi_class="ovr")
     assert areas == pytest.approx(
         [roc, reference.average_precision_score(truth, beliefs)], abs=0.02

@@ -5,41 +5,34 @@ import cv2
 import numpy as np
 import pytest
 
-from kneelab import (
-    chen,
-    data,
-    finder,
-    gornale,
-    grading,
-    images,
-    metrics,
-    pipelines,
-    results,
-    storage,
-)
+from kneelab import data, grading, images, metrics, results
+from kneelab.data import chen, gornale
+from kneelab.grading import finder
 from kneelab.histology import quality
 from kneelab.histology.alignment import Aligner
+from kneelab.runs import catalogue
+from kneelab.system import storage
 
 pytestmark = pytest.mark.skipif(chen.locate() is None, reason="needs the real X-rays")
 
 
 def test_images_are_the_published_ones_in_the_tables_order():
     chen.verify(chen.locate())
-    knees, table = data.load("val", raw=True), results.knees("val")
+    knees, table = data.load("val"), results.knees("val")
     assert knees.grades.tolist() == table.grade.tolist()
     np.testing.assert_allclose(knees.images.mean(axis=(1, 2)), table.brightness, atol=0.051)
 
 
-@pytest.mark.parametrize("name", pipelines.shipped())
+@pytest.mark.parametrize("name", catalogue.shipped())
 @pytest.mark.parametrize("split", ["val", "test"])
 def test_shipped_weights_give_the_shipped_predictions(name, split):
-    made = grading.Grader(name).probabilities(data.load(split, raw=True).images[::50])
+    made = grading.Grader(name).probabilities(data.load(split).images[::50])
     expected = results.probabilities(name, split)[::50]
     np.testing.assert_allclose(made, expected, atol=2e-3)
 
 
 def test_hardly_any_test_knee_is_declined_or_split_in_two():
-    counts = np.array([len(joints) for joints in finder.find(data.load("test", raw=True).images)])
+    counts = np.array([len(joints) for joints in finder.find(data.load("test").images)])
     assert np.mean(counts != 1) <= 0.01
 
 
@@ -73,7 +66,7 @@ def test_real_sections_pass_the_filter_and_are_levelled_and_cropped(monkeypatch)
 
 
 def test_real_knees_keep_their_grades_in_other_formats(tmp_path):
-    knees, grader = data.load("val", raw=True).images[::8], grading.Grader("classroom")
+    knees, grader = data.load("val").images[::8], grading.Grader("classroom")
     ways = {
         "12-bit.png": lambda knee: knee.astype(np.uint16) * 16,
         "negative.tif": lambda knee: 255 - knee,

@@ -4,8 +4,11 @@ import sys
 import numpy as np
 import pytest
 
-from kneelab import KneelabError, chen, metrics, pipelines, results, storage
+from kneelab import KneelabError, metrics, results
+from kneelab.data import chen
 from kneelab.recipes import RECIPES
+from kneelab.runs import catalogue
+from kneelab.system import storage
 
 
 @pytest.mark.parametrize(("split", "patients"), [("train", 2889), ("val", 413), ("test", 828)])
@@ -21,7 +24,7 @@ def on_test(*names):
 
 
 def test_classroom_beats_the_model_cards_pair():
-    assert pipelines.find("classroom").rule == "prior-adjusted"
+    assert catalogue.find("classroom").rule == "prior-adjusted"
     scores = on_test("classroom", "classroom-seed1", "classroom-seed2")
     assert scores["balanced accuracy"] >= 0.644 and scores["QWK"] >= 0.753
 
@@ -46,8 +49,8 @@ def test_predictions_are_those_of_the_recorded_epoch(name):
 
 
 def test_only_frozen_models_have_test_predictions():
-    frozen = {name: results.pipeline(name) for name in pipelines.frozen()}
-    assert {name: chosen.fingerprint() for name, chosen in frozen.items()} == pipelines.frozen()
+    frozen = {name: results.pipeline(name) for name in catalogue.frozen()}
+    assert {name: chosen.fingerprint() for name, chosen in frozen.items()} == catalogue.frozen()
     cleared = {folder.name for chosen in frozen.values() for folder in chosen.folders}
     for name in set(results.run_names()) - cleared:
         with pytest.raises(KneelabError, match="not been scored"):

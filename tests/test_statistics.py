@@ -4,7 +4,9 @@ from scipy import stats
 from sklearn import metrics as reference
 from sklearn.utils.class_weight import compute_class_weight
 
-from kneelab import KneelabError, decisions, imbalance, intervals, metrics
+from kneelab import KneelabError, intervals, metrics
+from kneelab.data import imbalance
+from kneelab.metrics import decisions
 
 pytestmark = pytest.mark.filterwarnings("ignore:y_pred contains classes")
 

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kneelab import KneelabError, splitting, tables
+from kneelab import KneelabError
+from kneelab.data import splitting
+from kneelab.datasets import tables
 from kneelab.histology import studies
 
 CLEAN = """file,mouse,split,rater a,rater b,rater c

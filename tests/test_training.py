@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, log_loss
 
-from kneelab import KneelabError, batches, data, inference, plateau, preprocessing, runs, training
+from kneelab import KneelabError, data, runs, training
 from kneelab.backend import keras
+from kneelab.data import preprocessing
+from kneelab.models import inference
 from kneelab.recipes import RECIPES, Recipe
+from kneelab.training import batches, plateau
 
 TINY = {
     "kind": "mirrored",
@@ -24,7 +27,7 @@ PLATEAU = Recipe("plateau", TINY, epochs=3, train_knees=96, learning_rate=0.02)
 
 @pytest.fixture
 def knees():
-    both = data.load("val", phantom=True)
+    both = data.load("val", raw=False, phantom=True)
     return both[:140], both[140:]
 
 
@@ -174,7 +177,7 @@ def test_soft_labels():
 
 
 def test_joint_finder_trains_with_the_same_function(tmp_path):
-    knees = data.load("val", raw=True, phantom=True)
+    knees = data.load("val", phantom=True)
     run = training.train(replace(RECIPES["joint-finder"], epochs=4), knees, knees[:64], tmp_path)
     assert column(run, "val_loss")[-1] < column(run, "val_loss")[0]
 

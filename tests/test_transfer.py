@@ -5,21 +5,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_sample_image
 
-from kneelab import (
-    KneelabError,
-    augmentation,
-    data,
-    imagenet,
-    inference,
-    models,
-    plateau,
-    resnet,
-    runs,
-    training,
-    transfer,
-)
+from kneelab import KneelabError, data, models, runs, training
 from kneelab.backend import keras
+from kneelab.data import augmentation
+from kneelab.models import imagenet, inference, resnet, transfer
 from kneelab.recipes import RECIPES
+from kneelab.training import plateau
 
 KNEES = np.random.default_rng(0).integers(0, 256, (2, 224, 224), np.uint8)
 
@@ -94,7 +85,7 @@ def test_shipped_imagenet_weights_suit_photographs():
 
 
 def test_frozen_backbone_is_still_imagenets_after_training(tmp_path):
-    frozen, knees = RECIPES["osteo-frozen"], data.load("val", raw=True, phantom=True).per_grade(7)
+    frozen, knees = RECIPES["osteo-frozen"], data.load("val", phantom=True).per_grade(7)
     recipe = replace(frozen, network=frozen.network | {"size": [32, 32]}, epochs=1)
     training.train(recipe, knees, knees, tmp_path)
     expected = resnet.resnet18(32, 32)

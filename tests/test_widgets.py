@@ -6,7 +6,7 @@ from kneelab import data, plots, widgets
 @pytest.fixture
 def shown(monkeypatch):
     boxes = []
-    monkeypatch.setattr(widgets, "show", lambda widget, still: boxes.append(widget))
+    monkeypatch.setattr(widgets.controls, "show", lambda widget, still: boxes.append(widget))
     return boxes
 
 
@@ -31,7 +31,7 @@ def test_callback_that_breaks_at_a_sliders_end_fails_the_cell(shown):
 
 
 def test_game_keeps_score_and_ends():
-    game = widgets.GradingGame(data.load("val", raw=True, phantom=True).per_grade(1))
+    game = widgets.GradingGame(data.load("val", phantom=True).per_grade(1))
     for _ in range(6):
         game.buttons[0].click()
     assert game.answers == [0] * 5 and game.buttons[0].disabled

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from kneelab import gradcam, phantoms, pictures, storage, style
+from kneelab import phantoms
+from kneelab.data.preprocessing import preprocess
+from kneelab.explain import gradcam
 from kneelab.grading import Grader
 from kneelab.knees import GRADE_NAMES, N_GRADES
-from kneelab.preprocessing import preprocess
+from kneelab.plots import pictures, style
+from kneelab.system import storage
 
 if __name__ == "__main__":
     style.apply()

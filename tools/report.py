@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from kneelab import decisions, intervals, metrics, pipelines, results, runs
+from kneelab import intervals, metrics, results, runs
 from kneelab.histology import alignment
 from kneelab.histology.sections import PROBABILITIES
+from kneelab.metrics import decisions
+from kneelab.runs import catalogue
 
 ROOT = Path(__file__).parent.parent
 # The model card's own figures, on the same test split.
@@ -126,7 +128,7 @@ def tables() -> dict[str, str]:
     return {
         "headline": markdown(headline, "Model"),
         "test": markdown(
-            on_test(list(dict.fromkeys([*pipelines.shipped(), *pipelines.frozen()]))), "Model"
+            on_test(list(dict.fromkeys([*catalogue.shipped(), *catalogue.frozen()]))), "Model"
         ),
         "validation": markdown(on_validation(), "Run"),
         "labels": markdown(label_noise(), "Model"),

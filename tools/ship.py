@@ -8,8 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kneelab import chen, data, inference, pipelines, preprocessing, results, runs, storage
+from kneelab import data, results, runs
+from kneelab.data import chen, preprocessing
 from kneelab.knees import SPLITS, Knees
+from kneelab.models import inference
+from kneelab.runs import catalogue
+from kneelab.system import storage
 
 
 def write(table: pd.DataFrame, path: Path, decimals: int) -> None:
@@ -27,7 +31,7 @@ def real_knees() -> dict[str, Knees]:
     """Each split, raw."""
     if chen.locate() is None:
         raise SystemExit("This needs the real X-rays. Run `kneelab fetch`.")
-    return {split: data.load(split, raw=True) for split in SPLITS}
+    return {split: data.load(split) for split in SPLITS}
 
 
 def knees() -> None:
@@ -61,7 +65,7 @@ def add(folders: list[Path], weights: bool) -> None:
         run = runs.read(folder)
         if not run.finished or run.data["source"] != "real X-rays":
             raise SystemExit(f"{folder} is not a finished run on the real X-rays.")
-        table, target = predictions(folder, ["val"]), pipelines.SHIPPED_RUNS / folder.name
+        table, target = predictions(folder, ["val"]), catalogue.SHIPPED_RUNS / folder.name
         shutil.rmtree(target, ignore_errors=True)
         target.mkdir(parents=True)
         for name in [runs.RECORD, runs.WEIGHTS] if weights else [runs.RECORD]:
@@ -70,7 +74,7 @@ def add(folders: list[Path], weights: bool) -> None:
 
 
 def freeze(names: list[str]) -> None:
-    prints = pipelines.frozen() | {name: results.pipeline(name).fingerprint() for name in names}
+    prints = catalogue.frozen() | {name: results.pipeline(name).fingerprint() for name in names}
     (storage.SHIPPED / "frozen.json").write_text(json.dumps(prints, indent=1) + "\n")
 
 
@@ -78,7 +82,7 @@ def test(names: list[str]) -> None:
     """Add test predictions, for frozen models only."""
     chosen = {name: results.pipeline(name) for name in names}
     for name, pipeline in chosen.items():
-        if pipelines.frozen().get(name) != pipeline.fingerprint():
+        if catalogue.frozen().get(name) != pipeline.fingerprint():
             raise SystemExit(f"{name} is not frozen as it stands. Freeze it and commit that first.")
     for folder in {folder for pipeline in chosen.values() for folder in pipeline.folders}:
         write(predictions(folder, ["val", "test"]), folder / results.PREDICTIONS, decimals=5)

@@ -12,7 +12,7 @@ import nbformat
 from nbclient import NotebookClient
 from PIL import Image
 
-from kneelab.handouts import LESSONS
+from kneelab.commands.handouts import LESSONS
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 LARGE = 100_000  # characters of one stored figure

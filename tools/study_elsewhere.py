@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 from ship import real_knees, write_study
 
-from kneelab import gornale, images, poses, sanity
+from kneelab import images
+from kneelab.data import gornale
+from kneelab.explain import sanity
 from kneelab.grading import POSE, PROBABILITIES, Grader, Pictures
+from kneelab.images import geometry
 from kneelab.knees import SIZE
 
 TWO_KNEES = 3  # that source's pictures of both knees are about four times as wide as high
@@ -40,7 +43,7 @@ if __name__ == "__main__":
         away[f"{name}, resized"] = grader.grade(pictures, cropped=True).grade
         away[f"{name}, joint found"] = worse_knees(grader, pictures).grade
     places = found[POSE].dropna() * [1, 1, 1, 1, np.pi / 180]
-    crops = [poses.cut(pictures[row], pose.to_numpy(), SIZE) for row, pose in places.iterrows()]
+    crops = [geometry.cut(pictures[row], pose.to_numpy(), SIZE) for row, pose in places.iterrows()]
     away.loc[places.index, "best, rims blurred"] = without_rims(best, crops)
 
     _, val, test = real_knees().values()

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 from ship import real_knees, write_study
 
-from kneelab import data, gradcam, inference, phantoms, results, runs, sanity
+from kneelab import data, phantoms, results, runs
+from kneelab.explain import gradcam, sanity
 from kneelab.knees import Knees
+from kneelab.models import inference
 
 PER_GRADE = 12
 
@@ -56,7 +58,7 @@ if __name__ == "__main__":
     raw = real_knees()["val"].per_grade(PER_GRADE)
     samples = {
         "classroom": raw,
-        "pair": data.load("val").per_grade(PER_GRADE),
+        "pair": data.load("val", raw=False).per_grade(PER_GRADE),
         "resnet-varied": raw,
     }
     write_study(pd.concat([checks(name, knees) for name, knees in samples.items()]), "heatmaps")

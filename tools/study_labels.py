@@ -13,9 +13,11 @@ import pandas as pd
 from ship import real_knees, write_study
 from sklearn.model_selection import GroupKFold
 
-from kneelab import inference, label_noise, outliers, results, runs, training
+from kneelab import results, runs, training
+from kneelab.audit import label_noise, outliers
 from kneelab.backend import keras
 from kneelab.knees import Knees
+from kneelab.models import inference
 from kneelab.recipes import RECIPES, Recipe
 
 OUTLIER_SHARE = 0.005

@@ -12,10 +12,14 @@ import numpy as np
 import pandas as pd
 from ship import real_knees, write_study
 
-from kneelab import augmentation, duplicates, images, inference, runs, storage, training
+from kneelab import images, runs, training
+from kneelab.audit import duplicates
 from kneelab.backend import keras
+from kneelab.data import augmentation
 from kneelab.knees import Knees
+from kneelab.models import inference
 from kneelab.recipes import RECIPES
+from kneelab.system import storage
 
 RECIPE = RECIPES["memoriser"]
 COPIES = 3

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from ship import write_study
 
-from kneelab import images, poses
+from kneelab import images
 from kneelab.histology import framing
 from kneelab.histology.alignment import Aligner
+from kneelab.images import geometry
 
 TURNS = (0, -15, -10, -5, 5, 10, 15)  # degrees clockwise
 
@@ -27,8 +28,8 @@ def trials(folder: Path, aligner: Aligner) -> pd.DataFrame:
         for turn in TURNS:
             around = framing.frame(picture.shape, -np.radians(turn))
             (pose,) = aligner.poses([framing.level(picture, around[4])])
-            moved = poses.shares(poses.box(around), points) * around[2:4]
-            inside = (np.abs(poses.shares(poses.box(pose), moved) - 0.5) < 0.5).all(axis=1)
+            moved = geometry.shares(geometry.box(around), points) * around[2:4]
+            inside = (np.abs(geometry.shares(geometry.box(pose), moved) - 0.5) < 0.5).all(axis=1)
             held = [inside[marks.mark == mark].mean() for mark in ("cartilage", "growth plate")]
             rows.append((name, turn, marked + turn, np.degrees(pose[4]), *held))
     return pd.DataFrame(rows, columns=["file", "turn", "marked", "tilt", "cartilage", "plate"])

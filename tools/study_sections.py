@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 from ship import write_study
 
-from kneelab import inference, runs, training
+from kneelab import runs, training
 from kneelab.histology import alignment, detection, framing, generated
 from kneelab.histology.sections import PROBABILITIES, STRIP, Sections
 from kneelab.histology.studies import Study
+from kneelab.models import inference
 from kneelab.recipes import RECIPES
 
 SMALL = ["oarsi-small", "oarsi-pilot", "oarsi-whole", "oarsi-crop", "oarsi-crop-then-rotate"]

@@ -13,7 +13,7 @@ import numpy as np
 from kneelab import KneelabError, runs
 from kneelab.histology import detection, framing
 from kneelab.histology.sections import OVERVIEW, STRIP, VIEWS
-from kneelab.storage import SHIPPED
+from kneelab.system.storage import SHIPPED
 
 if TYPE_CHECKING:
     from kneelab.backend import keras
@@ -25,7 +25,7 @@ Pictures = Sequence[np.ndarray]
 
 
 def _look(model: "keras.Model", pictures: Pictures, frames: list[np.ndarray]) -> np.ndarray:
-    from kneelab import inference
+    from kneelab.models import inference
 
     views = [framing.cut(p, f, OVERVIEW) for p, f in zip(pictures, frames, strict=True)]
     return inference.predict(model, np.stack(views))

@@ -6,10 +6,12 @@ import cv2
 import ipywidgets as ui
 import numpy as np
 
-from kneelab import KneelabError, poses, storage
+from kneelab import KneelabError
 from kneelab.histology import framing
 from kneelab.histology.alignment import Aligner
 from kneelab.histology.studies import BOX, ENDS, Study
+from kneelab.images import geometry
+from kneelab.system import storage
 from kneelab.widgets import show
 
 WIDTH = 560  # pixels on the page
@@ -71,7 +73,7 @@ class BoxEditor:
         if self.button.disabled:
             return
         around, box = self._frame_and_box()
-        ends = poses.box(framing.pose_of(around, box))[:2]  # only their tilt matters
+        ends = geometry.box(framing.pose_of(around, box))[:2]  # only their tilt matters
         self.table.loc[self.table.index[self.done], ENDS + BOX] = np.round([*ends.ravel(), *box], 1)
         self.done += 1
         if self.save_as:

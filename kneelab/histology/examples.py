@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from kneelab import augmentation, poses
+from kneelab.data import augmentation
 from kneelab.histology import detection, framing
 from kneelab.histology.sections import OVERVIEW, WHITE, Sections
+from kneelab.images import geometry
 
 REACH = np.radians(35)  # the largest tilt in a view
 EMPTY_SHARE = 0.1  # of the detector's views, which have no articular cartilage
@@ -18,13 +19,13 @@ def _view(picture: np.ndarray, around: np.ndarray, rng: np.random.Generator) -> 
 def _frame(picture: np.ndarray, tilt: float, rng: np.random.Generator) -> np.ndarray:
     zoom = rng.uniform(-0.1, 0.15) + rng.uniform(0, 0.6) * (rng.random() < 0.6)
     shift = rng.uniform(-1, 1, 2) * [0.05, 0.12]
-    around = poses.corrected(poses.whole(picture), np.array([*shift, zoom, zoom, 0]))
+    around = geometry.corrected(geometry.whole(picture), np.array([*shift, zoom, zoom, 0]))
     return np.array([*around[:4], tilt])
 
 
 def _without(picture: np.ndarray, pose: np.ndarray) -> np.ndarray:
     """Only what lies below the cartilage, so that a growth plate is never the best on offer."""
-    above = poses.box(pose * [1, 1, 4, 1.3, 1])
+    above = geometry.box(pose * [1, 1, 4, 1.3, 1])
     above[:2, 1] -= len(picture)
     return cv2.fillConvexPoly(picture.copy(), above.astype(np.int32), [WHITE] * 3)
 

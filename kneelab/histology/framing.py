@@ -6,8 +6,8 @@ A box is (left, top, right, bottom), measured from the top left corner of a fram
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kneelab import poses
 from kneelab.histology.sections import WHITE
+from kneelab.images import geometry
 
 
 def tilt_of(ends: ArrayLike) -> float:
@@ -22,7 +22,7 @@ def frame(size: ArrayLike, tilt: float = 0, shape: tuple[int, int] | None = None
     With `shape`, it grows to those proportions, so that a view of it is not squeezed.
     """
     sides = np.asarray(size)[1::-1]
-    needed = np.abs(poses.rotation(tilt)) @ sides
+    needed = np.abs(geometry.rotation(tilt)) @ sides
     if shape:
         needed = np.array(shape[::-1]) * (needed / shape[::-1]).max()
     return np.array([*(sides - 1) / 2, *needed, tilt])
@@ -33,7 +33,7 @@ def cut(
 ) -> np.ndarray:
     """What lies in a pose, at the picture's own scale or as `shape` (rows, columns)."""
     rows, columns = shape or np.ceil(pose[3:1:-1] - 1e-6).astype(int)
-    return poses.sample(picture, poses.box(pose), (rows, columns), finest, WHITE)
+    return geometry.sample(picture, geometry.box(pose), (rows, columns), finest, WHITE)
 
 
 def level(picture: np.ndarray, tilt: float) -> np.ndarray:
@@ -43,24 +43,24 @@ def level(picture: np.ndarray, tilt: float) -> np.ndarray:
 
 def box_in(around: np.ndarray, pose: np.ndarray) -> np.ndarray:
     """The box, in the frame `around`, that just holds a pose."""
-    points = poses.shares(poses.box(around), poses.box(pose)) * around[2:4]
+    points = geometry.shares(geometry.box(around), geometry.box(pose)) * around[2:4]
     return np.concatenate([points.min(axis=0), points.max(axis=0)])
 
 
 def pose_of(around: np.ndarray, box: ArrayLike) -> np.ndarray:
     """The pose, in the picture, of a box in the frame `around`."""
     near, far = np.reshape(box, (2, 2))
-    centre = around[:2] + poses.rotation(around[4]) @ (near + far - around[2:4]) / 2
+    centre = around[:2] + geometry.rotation(around[4]) @ (near + far - around[2:4]) / 2
     return np.array([*centre, *far - near, around[4]])
 
 
 def pose_in(around: np.ndarray, pose: np.ndarray, zoom: float = 1) -> np.ndarray:
     """Where a pose lies once the frame `around` is cut out and made `zoom` times larger."""
-    centre = poses.shares(poses.box(around), pose[:2]) * around[2:4] * zoom - 0.5
+    centre = geometry.shares(geometry.box(around), pose[:2]) * around[2:4] * zoom - 0.5
     return np.array([*centre, *pose[2:4] * zoom, pose[4] - around[4]])
 
 
 def moved(pose: np.ndarray, right: float, down: float, zoom: float, degrees: float) -> np.ndarray:
     """A pose shifted by shares of its own size, enlarged and turned."""
-    centre = pose[:2] + poses.rotation(pose[4]) @ (pose[2:4] * [right, down])
+    centre = pose[:2] + geometry.rotation(pose[4]) @ (pose[2:4] * [right, down])
     return np.array([*centre, *pose[2:4] * zoom, pose[4] + np.radians(degrees)])

@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from kneelab import cache, parallel, raters, storage
+from kneelab import raters
+from kneelab.data import cache
 from kneelab.histology import framing, microscope, studies
 from kneelab.histology.sections import GENERATED, GRADES
+from kneelab.system import parallel, storage
 
 PILOT, FULL = 100, 520  # mice. With six sections each, about the paper's two datasets
 SECTIONS_A_MOUSE = 6  # three from each knee

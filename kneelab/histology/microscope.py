@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kneelab import poses
 from kneelab.histology import tissue
+from kneelab.images import geometry
 
 FAULTS = ("blur", "fold", "failed stain")
 MOST_TILT = 20  # degrees
@@ -38,7 +38,7 @@ def _field(drawn: tissue.Tissue, tilt: float, rng: np.random.Generator) -> np.nd
     below = np.cos(tilt) * (drawn.plate - tissue.SURFACE) + rng.uniform(15, 85)
     spare = (width - length * np.cos(tilt)) / 2
     offset = np.array([rng.uniform(-0.5, 0.95) * spare, (below - above) / 2 - 4])
-    centre = [(tissue.LEFT + tissue.RIGHT) / 2, tissue.SURFACE] + poses.rotation(-tilt) @ offset
+    centre = [(tissue.LEFT + tissue.RIGHT) / 2, tissue.SURFACE] + geometry.rotation(-tilt) @ offset
     return np.array([*centre, width, above + below, -tilt])
 
 
@@ -69,8 +69,8 @@ def photograph(
     field = _field(drawn, mirror * tilt, camera)
     columns = int(camera.uniform(420, 520))
     shape = round(columns * field[3] / field[2]), columns
-    corners = poses.box(field)[[1, 0, 3, 2] if mirror < 0 else [0, 1, 2, 3]]
-    dyes = poses.sample(drawn.dyes, corners, shape)
+    corners = geometry.box(field)[[1, 0, 3, 2] if mirror < 0 else [0, 1, 2, 3]]
+    dyes = geometry.sample(drawn.dyes, corners, shape)
 
     absorbs = _stain(camera if stain is None else np.random.default_rng([stain, 1]))
     if fault == "fold":
@@ -84,7 +84,7 @@ def photograph(
 
     middle = [(tissue.LEFT + tissue.RIGHT) / 2, (drawn.top + drawn.bottom) / 2]
     points = np.array([middle, [tissue.LEFT, tissue.SURFACE], [tissue.RIGHT, tissue.SURFACE]])
-    centre, *ends = poses.shares(corners, points) * shape[::-1] - 0.5
+    centre, *ends = geometry.shares(corners, points) * shape[::-1] - 0.5
     size = np.array([tissue.RIGHT - tissue.LEFT + 16, drawn.bottom - drawn.top + 12])
     pose = np.array([*centre, *size * columns / field[2], tilt])
     return Section(picture, pose, np.array(ends[::mirror]))

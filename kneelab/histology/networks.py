@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kneelab import layers, transfer
 from kneelab.backend import keras
 from kneelab.histology.sections import GRADES, OVERVIEW, STRIP
+from kneelab.models import layers, transfer
 
 IMAGENET_MEAN, IMAGENET_SPREAD = np.array([[123.7, 116.3, 103.5], [58.4, 57.1, 57.4]])
 

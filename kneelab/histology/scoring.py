@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kneelab import KneelabError, bulk, inference, runs
+from kneelab import KneelabError, runs
 from kneelab.histology import quality
 from kneelab.histology.alignment import Aligner
 from kneelab.histology.sections import GENERATED, GRADES, PROBABILITIES
 from kneelab.histology.studies import Study
+from kneelab.images import many_files
+from kneelab.models import inference
 
 PRACTICE = "This model has seen only generated sections, so this is not a score of tissue"
 
@@ -50,5 +52,5 @@ def score_files(
 ) -> pd.DataFrame:
     """`Scorer.score`, for files, folders and zips."""
     score = partial(Scorer(model).score, unfiltered=unfiltered)
-    table = bulk.run(paths, score, colour=True, progress=progress)
+    table = many_files.run(paths, score, colour=True, progress=progress)
     return table.reindex(columns=["file", "grade", *PROBABILITIES, "note"])

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kneelab import KneelabError, images, parallel, raters, splitting
+from kneelab import KneelabError, images, raters
+from kneelab.data import splitting
+from kneelab.datasets.tables import Table
 from kneelab.histology import framing, quality
 from kneelab.histology.alignment import Aligner
 from kneelab.histology.sections import GRADES, OVERVIEW, Sections
 from kneelab.recipes import Recipe
-from kneelab.tables import Table
+from kneelab.system import parallel
 
 ENDS, BOX = ["x1", "y1", "x2", "y2"], ["left", "top", "right", "bottom"]
 AT_ONCE, BYTES_AT_ONCE = 32, 200_000_000  # pictures in memory; a microscope's are large

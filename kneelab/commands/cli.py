@@ -1,0 +1,104 @@
+"""The command line: a thin layer over the package. Each command imports only what it needs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kneelab import KneelabError
+from kneelab.commands import grade, train
+
+if TYPE_CHECKING:
+    pass
+
+
+def _lab(options: argparse.Namespace) -> int:
+    from kneelab.commands import lab
+
+    if options.copy_only:
+        lab.hand_out(options.folder)
+        return 0
+    return lab.open_course(options.folder, options.jupyter_options)
+
+
+def _fetch(options: argparse.Namespace) -> int:
+    from kneelab.data import fetch
+
+    print(f"The real X-rays are in {fetch.fetch(options.source, options.dataset)}, and verified.")
+    return 0
+
+
+def _check(options: argparse.Namespace) -> int:
+    from kneelab.commands import check
+
+    return 0 if check.check(options.lessons) else 1
+
+
+def _solutions(options: argparse.Namespace) -> int:
+    from kneelab.commands import handouts
+
+    handouts.write_solutions(options.folder)
+    print(f"The lessons, with solutions filled in, are in {options.folder}.")
+    return 0
+
+
+def _site(options: argparse.Namespace) -> int:
+    from kneelab.commands import handouts
+
+    handouts.write_site(options.folder)
+    print(f"The site is written. Open {options.folder / 'index.html'}.")
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("kneelab", description="The course's commands.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    lab = commands.add_parser("lab", help="open lesson 00 in JupyterLab")
+    lab.add_argument("--folder", type=Path, help="work on a copy of the lessons in this folder")
+    lab.add_argument("--copy-only", action="store_true", help="copy the lessons, and stop")
+    lab.add_argument("jupyter_options", nargs="*", help="after --, options for JupyterLab")
+    lab.set_defaults(command=_lab)
+
+    fetch = commands.add_parser("fetch", help="get the real X-rays and verify them")
+    fetch.add_argument(
+        "dataset",
+        nargs="?",
+        default="chen",
+        choices=["chen", "gornale"],
+        help="chen (the default), or the second source of lesson 16",
+    )
+    fetch.add_argument(
+        "--from", dest="source", type=Path, metavar="ZIP_OR_FOLDER", help="use this, not Kaggle"
+    )
+    fetch.set_defaults(command=_fetch)
+
+    for family in (train, grade):
+        family.add_to(commands)
+
+    check = commands.add_parser("check", help="check the set-up and run the lessons, before class")
+    check.add_argument(
+        "lessons", nargs="*", metavar="LESSON", help="a number, or a notebook's path"
+    )
+    check.set_defaults(command=_check)
+
+    for name, command, writes in [
+        ("solutions", _solutions, "the lessons with solutions filled in"),
+        ("site", _site, "the course as a static website"),
+    ]:
+        export = commands.add_parser(name, help=f"write {writes}")
+        export.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+        export.set_defaults(command=command)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        return int(options.command(options))
+    except (KneelabError, OSError) as problem:
+        print(f"kneelab: {problem}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,8 @@
+"""The course's knees: fetching, loading, preprocessing and augmenting them."""
+
+from kneelab.data.augmentation import augment, osteoxception, transform
+from kneelab.data.imbalance import class_weights, prior
+from kneelab.data.loading import load
+from kneelab.data.preprocessing import preprocess
+
+__all__ = ["augment", "class_weights", "load", "osteoxception", "preprocess", "prior", "transform"]

@@ -1,0 +1,28 @@
+"""Grad-CAM, and checks on whether it tells the truth."""
+
+from kneelab.explain.gradcam import field_of_view, heatmaps
+from kneelab.explain.sanity import (
+    BAND,
+    ERASED_SHARES,
+    blur_rims,
+    deletion_curve,
+    occlusion,
+    random_map,
+    randomised,
+    share,
+    similarity,
+)
+
+__all__ = [
+    "BAND",
+    "ERASED_SHARES",
+    "blur_rims",
+    "deletion_curve",
+    "field_of_view",
+    "heatmaps",
+    "occlusion",
+    "random_map",
+    "randomised",
+    "share",
+    "similarity",
+]

@@ -1,0 +1,6 @@
+"""Find the knees in pictures and files, and grade them."""
+
+from kneelab.grading.cutting import NO_KNEE, Pictures, cut_out
+from kneelab.grading.graders import POSE, PROBABILITIES, Grader, grade_files
+
+__all__ = ["NO_KNEE", "POSE", "PROBABILITIES", "Grader", "Pictures", "cut_out", "grade_files"]

@@ -1,0 +1,105 @@
+"""Run a model over files, folders and zips. A file that fails gets a row, and the rest go on."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from kneelab import KneelabError
+from kneelab.images import archives, reading
+from kneelab.system import parallel
+
+BYTES_AT_ONCE = 13_000_000  # of decoded pictures: 256 knees, or one full-size X-ray
+
+# From pictures to rows, indexed by each picture's position.
+Judge = Callable[[list[np.ndarray]], pd.DataFrame]
+
+
+def _inside(folder: Path, shown_as: Path, say: bool) -> list[tuple[Path, Path | str]]:
+    found, skipped = reading.listing(folder)
+    if not found:
+        raise KneelabError(f"holds no {reading.FORMATS} images")
+    if say and skipped:
+        example = skipped[0].relative_to(folder)
+        print(f"Skipped {len(skipped)} hidden or other files, such as {example}.", file=sys.stderr)
+    return [(shown_as / file.relative_to(folder), file) for file in found]
+
+
+def _sources(
+    paths: Sequence[str | Path], scratch: Path, say: bool
+) -> list[tuple[Path, Path | str]]:
+    """Each image's name, with the file that holds it or else the reason why none does."""
+    sources: list[tuple[Path, Path | str]] = []
+    for number, path in enumerate(map(Path, paths)):
+        if not path.exists():
+            raise KneelabError(f"{path} does not exist. Check the path.")
+        if archives.is_zip(path):
+            try:
+                archives.unpack(path, unpacked := scratch / str(number))
+                sources += _inside(unpacked, path, say)
+            except KneelabError as problem:
+                sources.append((path, f"The file {problem}"))
+        elif path.is_dir():
+            try:
+                sources += _inside(path, path, say)
+            except KneelabError as problem:
+                raise KneelabError(f"{path} {problem}.") from None
+        else:
+            sources.append((path, path))
+    return sources
+
+
+def _read(source: Path | str, colour: bool) -> np.ndarray | str:
+    return source if isinstance(source, str) else reading.read_or_note(source, colour)
+
+
+def judge_each(
+    files: Sequence[Path | str], judge: Judge, colour: bool = False, label: str | None = None
+) -> pd.DataFrame:
+    """`judge`'s rows, indexed by each file's position. An unreadable file has only a note."""
+    waiting: dict[int, np.ndarray] = {}
+    tables, unreadable, size = [], {}, 0
+    for row, picture in enumerate(parallel.each(partial(_read, colour=colour), files, label)):
+        if isinstance(picture, str):
+            unreadable[row] = picture
+        else:
+            waiting[row], size = picture, size + picture.nbytes
+        if waiting and (size >= BYTES_AT_ONCE or row == len(files) - 1):
+            judged = judge(list(waiting.values()))
+            tables.append(judged.set_axis(np.array(list(waiting))[judged.index]))
+            waiting, size = {}, 0
+    notes = pd.Series(unreadable, name="note", dtype=str).to_frame()
+    return pd.concat([*tables, notes]).sort_index(kind="stable")
+
+
+def run(
+    paths: Sequence[str | Path], judge: Judge, colour: bool = False, progress: bool = False
+) -> pd.DataFrame:
+    """The same for paths that may be folders or zips, with each file's name in a column."""
+    with tempfile.TemporaryDirectory(prefix="kneelab-") as scratch:
+        sources = _sources(paths, Path(scratch), progress)
+        label = "Grading" if progress else None
+        table = judge_each([file for _, file in sources], judge, colour, label)
+    table.insert(0, "file", [str(sources[row][0]) for row in table.index])
+    return table.reset_index(drop=True)
+
+
+def refuse_to_overwrite(csv: Path) -> None:
+    """Only an earlier table of grades may be replaced: not an X-ray, and not a table of labels."""
+    if csv.suffix.lower() != ".csv" or not csv.parent.is_dir():
+        raise KneelabError(f"Cannot write {csv}. Name a .csv file in a folder that exists.")
+    if csv.exists() and (old := csv.read_bytes()) and not old.startswith(b"file,grade,p0,"):
+        raise KneelabError(f"{csv} holds some other table. Choose another name.")
+
+
+def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:
+    # A spreadsheet would run a name that starts like a formula. With ./ it is the same path.
+    names = table.file.str.replace(r"^(?=[=+\-@\s])", "./", regex=True)
+    table.assign(file=names).to_csv(
+        target, index=False, float_format="%.4f", lineterminator="\n", errors="backslashreplace"
+    )

@@ -1,0 +1,97 @@
+"""The knees' networks. Each takes 224×224 images of 0 to 255, and crops and scales them itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kneelab.backend import keras
+from kneelab.histology import networks
+from kneelab.knees import JOINT_ROW, N_GRADES, SIZE
+from kneelab.models import finder, layers, resnet, transfer
+
+
+def _crop(rows: int, columns: int = SIZE) -> keras.layers.Cropping2D:
+    top = min(JOINT_ROW - rows // 2, SIZE - rows)
+    side = (SIZE - columns) // 2
+    return keras.layers.Cropping2D(((top, SIZE - rows - top), (side, side)), name="crop")
+
+
+def _softmax(n_grades: int) -> keras.layers.Dense:
+    return keras.layers.Dense(n_grades, activation="softmax", dtype="float32")
+
+
+def plain_cnn(
+    width: int, rows: int = SIZE, shrink: int = 1, n_grades: int = N_GRADES
+) -> keras.Model:
+    """The model card's CNN: narrow at width 32, wide at 48 (lessons 04 and 06).
+
+    It sees `rows` rows around the joint, made `shrink` times smaller.
+    """
+    image = keras.Input((SIZE, SIZE, 1))
+    x = _crop(rows)(image)
+    x = keras.layers.AveragePooling2D(shrink)(x)
+    x = keras.layers.Rescaling(1 / 255)(x)
+    for block in range(4):
+        for _ in range(2):
+            x = keras.layers.ReLU()(layers.convolve(x, width * 2**block))
+        x = keras.layers.MaxPooling2D()(x)
+    x = keras.layers.GlobalAveragePooling2D()(x)
+    x = keras.layers.Dropout(0.3)(x)
+    return keras.Model(image, _softmax(n_grades)(x), name="plain_cnn")
+
+
+def mirrored_cnn(
+    rows: int,
+    columns: int,
+    stem: Sequence[int],
+    stages: Sequence[Sequence[int]],
+    ordinal: bool = False,
+    n_grades: int = N_GRADES,
+    features: int | None = None,
+    top: int | None = None,
+) -> keras.Model:
+    """The classroom CNN: one small tower reads both halves of the joint (lesson 07).
+
+    `stem` and `stages` are those of `layers.tower`. `features` adds a last 1×1 convolution. With
+    `top`, the band starts at that row and is standardised, as suits raw images.
+    """
+    half = keras.Input((rows, columns // 2, 1))
+    x = layers.tower(half, stem, stages)
+    if features:
+        x = keras.layers.ReLU()(layers.convolve(x, features, size=1))
+    tower = keras.Model(half, keras.layers.GlobalAveragePooling2D()(x), name="tower")
+
+    image = keras.Input((SIZE, SIZE, 1))
+    if top is None:
+        x = keras.layers.Rescaling(1 / 64, offset=-2)(_crop(rows, columns)(image))
+    else:
+        x = layers.StandardBand(top, rows, columns)(image)
+    x = layers.JoinHalves()(tower(layers.MirroredHalves()(x)))
+    x = keras.layers.Dropout(0.1)(x)
+    head = layers.Coral(n_grades, dtype="float32") if ordinal else _softmax(n_grades)
+    return keras.Model(image, head(x), name="mirrored_cnn")
+
+
+def mirrored_resnet(top: int, rows: int, columns: int, n_grades: int = N_GRADES) -> keras.Model:
+    """The classroom CNN's design, with three stages of ResNet-18 for a tower (lesson 08)."""
+    tower = resnet.resnet18(rows, columns // 2)
+    image = keras.Input((SIZE, SIZE, 1))
+    x = tower(layers.MirroredHalves()(layers.StandardBand(top, rows, columns)(image)))
+    x = layers.JoinHalves()(keras.layers.GlobalAveragePooling2D()(x))
+    x = keras.layers.Dropout(0.1)(x)
+    return keras.Model(image, _softmax(n_grades)(x), name="mirrored_resnet")
+
+
+def build(network: dict[str, Any]) -> keras.Model:
+    """The model that a recipe's `network` describes, with random weights."""
+    settings = {name: value for name, value in network.items() if name != "view"}
+    builders: dict[str, Any] = {
+        "plain": plain_cnn,
+        "mirrored": mirrored_cnn,
+        "resnet": mirrored_resnet,
+        "transfer": transfer.transfer_cnn,
+        "finder": finder.joint_finder,
+        "tilt": networks.tilt_regressor,
+        "detector": networks.detector,
+        "scorer": networks.scorer,
+    }
+    return builders[settings.pop("kind")](**settings)

@@ -1,0 +1,1 @@
+"""Files, cores and memory: what every other package needs from the machine."""
