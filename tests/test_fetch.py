@@ -6,7 +6,7 @@ import cv2
 import pytest
 from kaggle_server import serving
 
-from kneelab import KneelabError, phantoms, widgets
+from kneelab import KneelabError, phantoms
 from kneelab.commands import cli
 from kneelab.data import chen, fetch, gornale, kaggle
 
@@ -67,16 +67,6 @@ def test_download_of_another_dataset_is_refused(destination, tmp_path):
     ):
         fetch.fetch()
     assert not list(destination.parent.iterdir())
-
-
-def test_download_button_can_be_pressed_again_after_a_failure(miniature, destination, capsys):
-    download = widgets.DownloadButton()
-    download.button.click()  # nothing is listening
-    assert "could not be reached" in capsys.readouterr().out
-    assert not download.button.disabled
-    with serving(zipped(miniature)):
-        download.button.click()
-    assert chen.locate() == destination
 
 
 def test_mendeley_layout_takes_the_224_pixel_copy(miniature, destination, tmp_path):

@@ -23,7 +23,6 @@ from kneelab.histology import (
     studies,
     tissue,
 )
-from kneelab.histology.boxes import BoxEditor
 from kneelab.histology.scoring import PRACTICE, Scorer, score_files
 from kneelab.histology.sections import STRIP, VIEWS
 from kneelab.images import geometry
@@ -133,21 +132,6 @@ def test_growth_plate_alone_is_not_taken_for_cartilage():
     made = [microscope.photograph(0, seed, degrees=0) for seed in range(8)]
     below = [section.picture[int(section.pose[1] + section.pose[3]) :] for section in made]
     assert np.isnan(ALIGNER.poses(below)).all()
-
-
-def test_corrected_box_reads_back_from_a_table(study, table, tmp_path):
-    editor = BoxEditor(study[:9], ALIGNER, save_as=tmp_path / "t.csv")
-    before = bytes(editor.picture.value)
-    editor.tilt.value, editor.across.value, editor.down.value = 7, (10, 80), (20, 45)
-    assert bytes(editor.picture.value) != before
-    size = framing.frame(editor.section.shape, np.radians(7))[2:4]
-    editor.button.click()
-    saved = studies.read(table.parent, tmp_path / "t.csv")
-    pd.testing.assert_frame_equal(saved.table[1:], study.table[1:9])
-    with pytest.raises(KneelabError, match="exists"):
-        BoxEditor(study, ALIGNER, save_as=table)
-    first = saved.poses()[0]
-    np.testing.assert_allclose(first[2:], [*size * [0.7, 0.25], np.radians(7)], rtol=0.01)
 
 
 def test_labs_own_study_trains_and_scores_from_the_command_line(

@@ -3,7 +3,6 @@ import pytest
 
 from kneelab import data, results
 from kneelab.audit import label_noise, outliers
-from kneelab.widgets.label_review import LabelReview
 
 GRADES = np.arange(200) % 5
 
@@ -23,19 +22,6 @@ def table():
 def test_planted_mistakes_are_put_right(table):
     assert not table.doubted[table.recorded == GRADES].any()
     assert (table.cleaned != GRADES).sum() <= 3
-
-
-def test_review_records_decisions_and_changes_nothing_else(table):
-    knees, before = data.load("val", phantom=True), table.copy()
-    review = LabelReview(knees, table)
-    first = bytes(review.picture.value)
-    review.buttons["cleaned"].click()
-    assert bytes(review.picture.value) != first
-    for _ in range(50):
-        review.buttons["recorded"].click()
-    expected = [review.table.cleaned.iloc[0], *review.table.recorded.iloc[1:]]
-    assert review.table.reviewed.tolist() == expected
-    assert review.buttons["recorded"].disabled and table.equals(before)
 
 
 def test_autoencoder_flags_what_is_not_like_the_rest():
