@@ -1,11 +1,12 @@
 """Run a model over files, folders and zips. A file that fails gets a row, and the rest go on."""
 
+import itertools
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ BYTES_AT_ONCE = 13_000_000  # of decoded pictures: 256 knees, or one full-size X
 
 # From pictures to rows, indexed by each picture's position.
 Judge = Callable[[list[np.ndarray]], pd.DataFrame]
+Picture = TypeVar("Picture", bound=np.ndarray | str)  # or the reason why there is none
 
 
 def _inside(folder: Path, shown_as: Path, say: bool) -> list[tuple[Path, Path | str]]:
@@ -58,23 +60,36 @@ def _read(source: Path | str, colour: bool) -> np.ndarray | str:
     return source if isinstance(source, str) else reading.read_or_note(source, colour)
 
 
+def batches(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:
+    """Lists that fit in memory, in order: many small pictures at a time, or one large one."""
+    batch, size = [], 0
+    for picture in pictures:
+        batch.append(picture)
+        size += getattr(picture, "nbytes", 0)
+        if size >= BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 def judge_each(
     files: Sequence[Path | str], judge: Judge, colour: bool = False, label: str | None = None
 ) -> pd.DataFrame:
     """`judge`'s rows, indexed by each file's position. An unreadable file has only a note."""
-    waiting: dict[int, np.ndarray] = {}
-    tables, unreadable, size = [], {}, 0
-    for row, picture in enumerate(parallel.each(partial(_read, colour=colour), files, label)):
-        if isinstance(picture, str):
-            unreadable[row] = picture
-        else:
-            waiting[row], size = picture, size + picture.nbytes
-        if waiting and (size >= BYTES_AT_ONCE or row == len(files) - 1):
-            judged = judge(list(waiting.values()))
-            tables.append(judged.set_axis(np.array(list(waiting))[judged.index]))
-            waiting, size = {}, 0
-    notes = pd.Series(unreadable, name="note", dtype=str).to_frame()
-    return pd.concat([*tables, notes]).sort_index(kind="stable")
+    tables, notes, position = [], {}, itertools.count()
+    for batch in batches(parallel.each(partial(_read, colour=colour), files, label)):
+        pictures = {}
+        for picture, row in zip(batch, position, strict=False):
+            if isinstance(picture, str):
+                notes[row] = picture
+            else:
+                pictures[row] = picture
+        if pictures:
+            judged = judge(list(pictures.values()))
+            tables.append(judged.set_axis(np.array(list(pictures))[judged.index]))
+    tables.append(pd.Series(notes, name="note", dtype=str).to_frame())
+    return pd.concat(tables).sort_index(kind="stable")
 
 
 def run(
