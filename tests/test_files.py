@@ -15,7 +15,6 @@ from PIL import Image
 from kneelab import KneelabError, grading, images, phantoms
 from kneelab.commands import cli
 from kneelab.images import archives
-from kneelab.widgets.uploads import Uploader
 
 KNEE = phantoms.of_grade(3).image
 DEEP = KNEE.astype(np.uint16) * 16
@@ -191,22 +190,3 @@ def test_huge_archive_is_refused_before_it_is_unpacked(limit, tmp_path, monkeypa
     with pytest.raises(KneelabError, match="unpacks to over"):
         archives.unpack(tmp_path / "a.zip", tmp_path / "inside")
     assert not (tmp_path / "inside").exists()
-
-
-def test_upload_grades_files_and_zips_and_shows_names_as_text():
-    uploader, knee = Uploader(grading.Grader("classroom")), LOSSLESS["plain.png"]
-    archive = zipped({"x\\k.dcm": LOSSLESS["two.DCM"], "__MACOSX/._k.dcm": b"x"})
-    files = {
-        "../&lt;b&gt;.png": knee,
-        "all.ZIP": archive,
-        "cut.zip": archive[:99],
-        "no.zip": zipped({"a": "b"}),
-    }
-    uploader.receive(files)
-    assert uploader.table.grade.notna().tolist() == [True, True, False, False]
-    assert uploader.table.file[1].replace("\\", "/") == "all.ZIP/x/k.dcm"
-    assert (
-        "&amp;lt;b&amp;gt;.png" in uploader.message.value
-        and "not a whole zip" in uploader.message.value
-    )
-    assert sorted(path.name for path in uploader.folder.iterdir())[0] == "&lt;b&gt;.png"

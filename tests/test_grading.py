@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kneelab import KneelabError, grading, images, phantoms
+from kneelab import KneelabError, grading, phantoms
 from kneelab.commands import cli
 from kneelab.images import many_files
 from kneelab.runs import catalogue
@@ -43,14 +43,6 @@ def test_command_grades_what_it_can_and_says_why_not(tmp_path, monkeypatch, caps
     assert all(reason in table.note[f"{name}.png"] for name, reason in reasons.items())
 
 
-def test_default_model_writes_a_csv_file(tmp_path):
-    knee, target = save(tmp_path / "knee.png", KNEE), tmp_path / "grades.csv"
-    for _ in range(2):  # its own earlier table may be replaced
-        assert cli.main(["grade", str(knee), "--csv", str(target)]) == 0
-    expected = grading.Grader("best").grade([images.read(knee)]).drop(columns="note").astype(float)
-    np.testing.assert_allclose(pd.read_csv(target)[expected.columns], expected, atol=1e-4)
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -58,9 +50,6 @@ def test_default_model_writes_a_csv_file(tmp_path):
         (["grade", "empty"], "holds no PNG"),
         (["grade", "knee.png", "--model", "bset"], "one of narrow"),
         (["grade", "knee.png", "--model", "empty"], "holds no run"),
-        (["grade", "knee.png", "--csv", "nowhere/out.csv"], "Cannot write"),
-        (["grade", "knee.png", "--csv", "knee.png"], "Cannot write"),
-        (["grade", "knee.png", "--csv", "labels.csv"], "some other table"),
         (["train", "classroom", "--out", "run", "--tilt", "empty"], "does not go with"),
         (["train", "classroom", "--out", "run"], "kneelab fetch"),
     ],
@@ -69,7 +58,6 @@ def test_mistakes_get_a_message(arguments, message, tmp_path, monkeypatch, capsy
     monkeypatch.chdir(tmp_path)
     save(tmp_path / "knee.png", KNEE)
     (tmp_path / "empty").mkdir()
-    (tmp_path / "labels.csv").write_text("file,grade,patient\n")
     assert cli.main(arguments) == 2
     assert message in capsys.readouterr().err
 

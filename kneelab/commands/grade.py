@@ -2,21 +2,35 @@
 
 import argparse
 import sys
-from collections.abc import Callable
-from functools import partial
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from kneelab import KneelabError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def _report(make: Callable[[], "pd.DataFrame"], csv: Path | None, done: str) -> int:
-    from kneelab.images import many_files
+def _refuse_unless_new(file: Path | None, suffix: str) -> None:
+    """Nothing is ever replaced: even our own earlier table may hold a person's corrections."""
+    if file is None:
+        return
+    if file.suffix.lower() != suffix:
+        raise KneelabError(f"Cannot write {file}. Give it a name that ends in {suffix}.")
+    if file.exists():
+        raise KneelabError(f"{file} exists already. Choose another name, or delete it first.")
+    try:
+        tempfile.TemporaryFile(dir=file.parent).close()
+    except OSError as problem:
+        advice = "Choose a folder that exists, and that you may write in."
+        raise KneelabError(f"Cannot write {file}: {problem.strerror}. {advice}") from None
 
-    if csv:
-        many_files.refuse_to_overwrite(csv)
-    many_files.write_csv(table := make(), csv or sys.stdout)
+
+def _hand_over(table: "pd.DataFrame", csv: Path | None, done: str) -> int:
+    from kneelab.system import spreadsheets
+
+    spreadsheets.write(table.round(4), csv or sys.stdout)
     declined = int(table.grade.isna().sum())
     summary = f"{done}: {len(table) - declined}. Files declined: {declined}. Not a medical device."
     print(summary, file=sys.stderr)
@@ -24,17 +38,19 @@ def _report(make: Callable[[], "pd.DataFrame"], csv: Path | None, done: str) -> 
 
 
 def _grade(options: argparse.Namespace) -> int:
+    _refuse_unless_new(options.csv, ".csv")
     from kneelab.grading import grade_files
 
-    make = partial(grade_files, options.paths, options.model, True, options.cropped)
-    return _report(make, options.csv, "Knees graded")
+    table = grade_files(options.paths, options.model, True, options.cropped)
+    return _hand_over(table, options.csv, "Knees graded")
 
 
 def _score(options: argparse.Namespace) -> int:
+    _refuse_unless_new(options.csv, ".csv")
     from kneelab.histology.scoring import score_files
 
-    make = partial(score_files, options.paths, options.model, True, options.unfiltered)
-    return _report(make, options.csv, "Sections scored")
+    table = score_files(options.paths, options.model, True, options.unfiltered)
+    return _hand_over(table, options.csv, "Sections scored")
 
 
 def add_to(commands: argparse._SubParsersAction) -> None:
