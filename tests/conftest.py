@@ -2,6 +2,7 @@ import hashlib
 
 import cv2
 import pytest
+from browser import open_notebook  # noqa: F401
 
 from kneelab import phantoms
 from kneelab.data import chen
