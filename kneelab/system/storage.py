@@ -1,6 +1,7 @@
 """Where kneelab keeps files, and how it writes them so that none is ever half there."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,3 +46,18 @@ def existing_folder(path: str | Path) -> Path:
 def refuse_unless_empty(folder: Path) -> None:
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise KneelabError(f"{folder} holds other files. Choose an empty or new folder.")
+
+
+def refuse_unless_writable(path: str | Path) -> None:
+    """Call this before long work, with the file or folder that it will write. It makes nothing."""
+    path = Path(path).absolute()
+    try:
+        nearest = next(place for place in (path, *path.parents) if place.exists())
+        if path.is_file():
+            path.open("r+b").close()  # on Windows, this also finds a table that is open in Excel
+            nearest = path.parent  # where its draft will go
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise KneelabError(
+            f"{path} cannot be written: {error.strerror}. Choose another place."
+        ) from None
