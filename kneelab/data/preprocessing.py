@@ -1,5 +1,8 @@
 """Take out the differences between X-rays that say nothing about the knee (lesson 03)."""
 
+from collections.abc import Callable
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -7,10 +10,14 @@ import numpy as np
 SETTINGS = {"percentile": 1.0, "clip_limit": 2.0, "tiles": 8}
 
 
-def centre_and_sides(image: np.ndarray) -> tuple[float, float]:
-    """Mean brightness of the middle, where bone is, and of the two edges, where it is not."""
-    sides = (image[:, :20].mean() + image[:, -20:].mean()) / 2
-    return float(image[40:184, 62:162].mean()), float(sides)
+def centre_and_sides(images: Any, mean: Callable[[Any], Any] = np.mean) -> tuple[Any, Any]:
+    """Mean brightness of the middle, where bone is, and of the two edges, where it is not.
+
+    Of one image, or of a batch, as an array or tensor, with a `mean` that keeps images apart.
+    """
+    batch = images[None] if len(images.shape) == 2 else images
+    sides = (mean(batch[:, :, :20]) + mean(batch[:, :, -20:])) / 2
+    return mean(batch[:, 40:184, 62:162]), sides
 
 
 def correct_inversion(image: np.ndarray) -> np.ndarray:
@@ -34,5 +41,6 @@ def clahe(
 
 
 def preprocess(image: np.ndarray) -> np.ndarray:
-    """All three steps, on a (224, 224) uint8 image, as the model card takes them."""
-    return clahe(stretch(correct_inversion(image)))
+    """All three steps, on a (224, 224) uint8 image, as the published pair takes them."""
+    stretched = stretch(correct_inversion(image), SETTINGS["percentile"])
+    return clahe(stretched, SETTINGS["clip_limit"], SETTINGS["tiles"])
