@@ -47,4 +47,4 @@ def _crop(path: Path) -> np.ndarray:
 
 def _stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    return status.st_size, int(status.st_mtime)  # Binder's image keeps only whole seconds
