@@ -15,7 +15,6 @@ from kneelab.plots.charts import (
 )
 from kneelab.plots.pictures import (
     labelled_anatomy,
-    labelled_section,
     show,
     with_histogram,
     with_poses,
@@ -30,7 +29,6 @@ __all__ = [
     "histograms",
     "intervals",
     "labelled_anatomy",
-    "labelled_section",
     "learning_curves",
     "lines",
     "macro_curves",

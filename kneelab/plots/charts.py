@@ -1,6 +1,6 @@
 """Charts. Each returns a figure, which a notebook shows when it ends a cell."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,18 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from kneelab import metrics
-from kneelab.histology.sections import GRADE_LABELS
 from kneelab.knees import N_GRADES
-from kneelab.plots.style import GRADE_COLOURS, OARSI_COLOURS, SERIES_COLOURS, panels
-
-# Each scale's name, grades and colours, by its length.
-SCALES = {
-    N_GRADES: ("KL grade", [str(grade) for grade in range(N_GRADES)], GRADE_COLOURS),
-    len(GRADE_LABELS): ("OARSI grade", GRADE_LABELS, OARSI_COLOURS),
-}
+from kneelab.plots.style import GRADE_COLOURS, SERIES_COLOURS, grade_colours, panels
 
 
-def grade_bars(axes: Axes, values: ArrayLike, label: str, top: float | None = None) -> None:
+def grade_bars(
+    axes: Axes, values: ArrayLike, label: str, top: float, labels: Sequence[str] | None = None
+) -> None:
     values = np.asarray(values)
-    name, labels, colours = SCALES[len(values)]
-    bars = axes.bar(labels, values, color=colours)
+    steps = range(len(values))
+    bars = axes.bar(steps, values, color=grade_colours(len(values)), tick_label=labels or steps)
     axes.bar_label(bars, fmt="{:,.0f}" if values.dtype.kind == "i" else "{:.2f}", fontsize=9)
-    axes.set(xlabel=name, ylabel=label, ylim=(0, 1.12 * (top or values.max())))
+    axes.set(xlabel="Grade", ylabel=label, ylim=(0, 1.12 * top))
 
 
 def by_grade(
@@ -35,22 +30,11 @@ def by_grade(
 ) -> Figure:
     """A bar for each grade, in a panel for each entry of `values`."""
     figure, axes = panels(title, 2.4 + 2.6 * len(values), 3.1, len(values))
-    top = top or max(np.max(column) for column in values.values())
+    top = top or max(np.nanmax(column) for column in values.values())
     for panel, (name, column) in zip(axes, values.items(), strict=True):
         grade_bars(panel, column, label, top)
         panel.set_title(name)
     return figure
-
-
-def matrix(axes: Axes, counts: np.ndarray, across: str, down: str) -> None:
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), count in np.ndenumerate(counts):
-        colour = "white" if shares[row, column] > 0.55 else "black"
-        axes.text(column, row, count, ha="center", va="center", color=colour, in_layout=False)
-    steps, labels = range(len(counts)), SCALES[len(counts)][1]
-    axes.set(xlabel=across, xticks=steps, xticklabels=labels)
-    axes.set(ylabel=down, yticks=steps, yticklabels=labels)
 
 
 def confusion(
@@ -59,13 +43,25 @@ def confusion(
     title: str,
     across: str = "Predicted grade",
     down: str = "Readers' grade",
-    n_grades: int = N_GRADES,
+    labels: Sequence[object] = range(N_GRADES),
 ) -> Figure:
-    """A confusion matrix for each entry of `predictions`, shaded by each row's shares."""
+    """A confusion matrix for each entry of `predictions`, shaded by each row's shares.
+
+    `labels` names the steps of any other ordered scale.
+
+    >>> figure = confusion([0, 1, 1], {"mine": [0, 1, 0]}, "Screening", labels=["well", "ill"])
+    """
     figure, axes = panels(title, 2 + 2.9 * len(predictions), 3.8, len(predictions))
+    steps = range(len(labels))
     for panel, (name, predicted) in zip(axes, predictions.items(), strict=True):
-        matrix(panel, metrics.confusion(truth, predicted, n_grades), across, down)
-        panel.set_title(name)
+        counts = metrics.confusion(truth, predicted, len(labels))
+        shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+        panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 0.55 else "black"
+            panel.text(column, row, count, ha="center", va="center", color=colour, in_layout=False)
+        panel.set(title=name, xlabel=across, xticks=steps, xticklabels=labels)
+        panel.set(ylabel=down, yticks=steps, yticklabels=labels)
     return figure
 
 

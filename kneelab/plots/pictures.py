@@ -1,4 +1,4 @@
-"""Figures that show knees or sections. Each title ends with the images' source."""
+"""Figures that show images. Each title ends with the images' source."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from kneelab import phantoms
-from kneelab.histology import microscope
 from kneelab.images import geometry
 from kneelab.plots import charts
 from kneelab.plots.style import panels
@@ -17,7 +16,7 @@ Images = Sequence[np.ndarray] | np.ndarray
 Point = tuple[int, int]
 
 
-def _picture(axes: Axes, image: np.ndarray, caption: str = "") -> None:
+def draw(axes: Axes, image: np.ndarray, caption: str = "") -> None:
     """uint8 is shown as it is. Anything else, such as a feature map, is scaled to its own range."""
     low, high = (0, 255) if image.dtype == np.uint8 else (None, None)
     axes.imshow(image, cmap="gray", vmin=low, vmax=high, interpolation="nearest")
@@ -46,7 +45,7 @@ def show(
     for panel in axes[len(images) :]:
         panel.set_axis_off()
     for position, (panel, image, caption) in enumerate(zip(axes, images, captions, strict=False)):
-        _picture(panel, image, caption)
+        draw(panel, image, caption)
         if heat is not None:
             glow = np.clip(heat[position], 0, 1)
             panel.imshow(glow, cmap="inferno", vmin=0, vmax=1, alpha=0.75 * glow**0.5)
@@ -76,23 +75,30 @@ def with_poses(
 
 
 def with_probabilities(
-    image: np.ndarray, probabilities: ArrayLike, title: str, source: str
+    image: np.ndarray,
+    probabilities: ArrayLike,
+    title: str,
+    source: str,
+    labels: Sequence[str] | None = None,
 ) -> Figure:
+    """An image beside a bar for each grade. `labels` names the grades, if not 0, 1, 2..."""
     figure, (left, right) = panels(f"{title} ({source})", 7.4, 3.6, 2)
-    _picture(left, image)
-    charts.grade_bars(right, probabilities, "Probability", top=1)
+    draw(left, image)
+    charts.grade_bars(right, probabilities, "Probability", 1, labels)
     return figure
 
 
 def with_histogram(image: np.ndarray, title: str, source: str) -> Figure:
+    """An image beside the histogram of its grey levels."""
     figure, (left, right) = panels(f"{title} ({source})", 7.4, 3.6, 2)
-    _picture(left, image)
+    draw(left, image)
     right.stairs(*np.histogram(image, 32, (0, 256)), fill=True)
     right.set(xlabel="Grey level", ylabel="Pixels", xticks=[0, 128, 255])
     return figure
 
 
-def _name_parts(axes: Axes, parts: Mapping[str, tuple[Point, Point]], colour: str) -> None:
+def name_parts(axes: Axes, parts: Mapping[str, tuple[Point, Point]], colour: str) -> None:
+    """Point to each part. `parts` holds a name's place in the picture, then that of its label."""
     for name, (place, label_place) in parts.items():
         axes.annotate(
             name,
@@ -108,7 +114,6 @@ def _name_parts(axes: Axes, parts: Mapping[str, tuple[Point, Point]], colour: st
 def labelled_anatomy() -> Figure:
     """A healthy phantom with its bones named, beside a worn one with its lesions named."""
     figure, axes = panels("A knee from the front (phantoms)", 8.4, 4.7, 2)
-    # Each name's place on the knee, then the place of its label.
     parts = {
         "femur": ((50, 70), (30, 25)),
         "patella": ((130, 40), (185, 20)),
@@ -128,22 +133,6 @@ def labelled_anatomy() -> Figure:
         ("Osteoarthritis", phantoms.draw(4, 1, 0.9, exposure=1.15, posed=False), lesions),
     ]
     for panel, (caption, phantom, labels) in zip(axes, knees, strict=True):
-        _picture(panel, phantom.image, caption)
-        _name_parts(panel, labels, "#d55e00")
-    return figure
-
-
-def labelled_section() -> Figure:
-    """A healthy generated section, with its parts named."""
-    figure, (axes,) = panels("The top of a mouse's tibia (a generated section)", 7.4, 4.2)
-    _picture(axes, microscope.photograph(0, seed=8, degrees=0).picture)
-    parts = {
-        "articular cartilage": ((330, 58), (330, 22)),
-        "chondrocytes": ((178, 68), (170, 22)),
-        "ligament": ((40, 50), (50, 14)),
-        "subchondral bone": ((235, 115), (245, 175)),
-        "marrow": ((130, 150), (50, 130)),
-        "growth plate": ((250, 255), (420, 250)),
-    }
-    _name_parts(axes, parts, "black")
+        draw(panel, phantom.image, caption)
+        name_parts(panel, labels, "#d55e00")
     return figure

@@ -7,8 +7,12 @@ from matplotlib.figure import Figure
 
 # Ordered from light to dark, so that severity also reads in greyscale.
 GRADE_COLOURS = ("#e0c51f", "#5ec962", "#21918c", "#3b528b", "#440154")
-OARSI_COLOURS = tuple(sns.blend_palette(GRADE_COLOURS, 8).as_hex())
 SERIES_COLOURS = ("#0072b2", "#d55e00", "#555555", "#cc79a7", "#56b4e9")
+
+
+def grade_colours(n_grades: int) -> list[str]:
+    """A colour for each step of a scale of any length."""
+    return list(sns.blend_palette(GRADE_COLOURS, n_grades).as_hex())
 
 
 def apply() -> None:
