@@ -1,53 +1,86 @@
 """Bootstrap intervals for scores, and for differences between two models (lesson 10)."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import bdtr
 
-from kneelab import metrics
+from kneelab import KneelabError
 from kneelab.knees import N_GRADES
+from kneelab.metrics import agreement
+
+Score = Callable[[np.ndarray, np.ndarray], float]
 
 DRAWS_AT_ONCE = 200_000  # small enough to stay in the processor's cache
+TAIL = 0.025
 
 
-def resamples(size: int, count: int, seed: int) -> Iterator[np.ndarray]:
-    """`count` rows in all, block by block. Each row is `size` draws from range(size)."""
+def _units(groups: ArrayLike | None, rows: int) -> np.ndarray:
+    """Each row's group, numbered from 0. With no groups, each row is one."""
+    units = np.arange(rows) if groups is None else pd.factorize(np.asarray(groups), sort=True)[0]
+    if len(units) != rows or (units < 0).any():
+        raise KneelabError(f"Name a patient for each of the {rows} rows, with none left blank.")
+    return units
+
+
+def _times_drawn(size: int, count: int, seed: int) -> Iterator[np.ndarray]:
+    """How often each of `size` units is drawn, in a row for each resample, block by block."""
     rng = np.random.default_rng(seed)
     rows = max(DRAWS_AT_ONCE // size, 1)
     for start in range(0, count, rows):
-        yield rng.integers(size, size=(min(rows, count - start), size))
+        draws = rng.integers(size, size=(min(rows, count - start), size))
+        draws += size * np.arange(len(draws))[:, None]
+        yield np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
 
 
 def resampled_sums(
     rows: np.ndarray, groups: ArrayLike | None = None, count: int = 2000, seed: int = 0
 ) -> np.ndarray:
     """The sum of `rows` in each resample: of whole groups if they are given, else of rows."""
-    units = np.arange(len(rows)) if groups is None else np.unique_inverse(groups)[1]
-    size = units.max() + 1
-    unit_sums = np.zeros((size, rows.shape[1]), np.float32)
+    units = _units(groups, len(rows))
+    unit_sums = np.zeros((units.max() + 1, rows.shape[1]), np.float32)
     np.add.at(unit_sums, units, rows.astype(np.float32))
-    sums = []
-    for draws in resamples(size, count, seed):
-        draws += size * np.arange(len(draws))[:, None]
-        times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-        sums.append(times_drawn.astype(np.float32) @ unit_sums)
-    return np.concatenate(sums, dtype=float)
+    blocks = _times_drawn(len(unit_sums), count, seed)
+    return np.concatenate([times.astype(np.float32) @ unit_sums for times in blocks], dtype=float)
 
 
 def _matrices(
-    truth: ArrayLike,
-    predicted: ArrayLike,
-    patients: ArrayLike | None,
-    count: int = 2000,
-    seed: int = 0,
-    n_grades: int = N_GRADES,
+    truth: ArrayLike, predicted: ArrayLike, patients: ArrayLike | None, n_grades: int, **draws: int
 ) -> np.ndarray:
     """A resample's confusion matrix is the sum of its knees' matrices, each as often as drawn."""
-    ones = np.eye(n_grades**2, dtype=np.float32)[metrics.cells(truth, predicted, n_grades)]
-    return resampled_sums(ones, patients, count, seed).reshape(count, n_grades, n_grades)
+    ones = np.eye(n_grades**2, dtype=np.float32)[agreement.cells(truth, predicted, n_grades)]
+    return resampled_sums(ones, patients, **draws).reshape(-1, n_grades, n_grades)
+
+
+def _one_by_one(
+    score: Score, truth: np.ndarray, predicted: np.ndarray, units: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    """`score` on each resample, or NaN where it has no answer."""
+    values, reason = [], "it gave NaN"
+    for block in _times_drawn(units.max() + 1, count, seed):
+        for times in block:
+            rows = np.repeat(np.arange(len(units)), times[units])
+            try:
+                # Where a class is missing, scikit-learn may warn and make up a score of zero.
+                with warnings.catch_warnings(action="error"):
+                    values.append(float(score(truth[rows], predicted[rows])))
+            except (ValueError, ZeroDivisionError, Warning) as trouble:
+                values.append(np.nan)
+                reason = str(trouble)
+    if (unanswered := np.isnan(values).mean()) > TAIL:
+        raise KneelabError(
+            f"The score has no answer on {unanswered:.0%} of the resamples ({reason}). "
+            "If a class has only a few patients, an interval needs more of them."
+        )
+    return np.array(values)
+
+
+def _name(score: Score) -> str:
+    return getattr(score, "__name__", "score")
 
 
 def bootstrap(
@@ -57,22 +90,45 @@ def bootstrap(
     count: int = 2000,
     seed: int = 0,
     n_grades: int = N_GRADES,
+    score: Score | None = None,
 ) -> pd.DataFrame:
-    """A row of scores for each resample: of whole patients if they are given, else of knees."""
-    matrices = _matrices(truth, predicted, patients, count, seed, n_grades)
-    return pd.DataFrame(metrics.from_confusion(matrices))
+    """A row of scores for each resample: of whole patients if they are given, else of knees.
+
+    The scores are those of `metrics.scores`, or else your own `score(truth, predicted)`.
+    """
+    if score is None:
+        matrices = _matrices(truth, predicted, patients, n_grades, count=count, seed=seed)
+        return pd.DataFrame(agreement.from_confusion(matrices))
+    truth, predicted = np.asarray(truth), np.asarray(predicted)
+    values = _one_by_one(score, truth, predicted, _units(patients, len(truth)), count, seed)
+    return pd.DataFrame({_name(score): values})
+
+
+def _estimate(truth: ArrayLike, predicted: ArrayLike, options: dict[str, Any]) -> pd.Series:
+    if score := options.get("score"):
+        return pd.Series({_name(score): float(score(np.asarray(truth), np.asarray(predicted)))})
+    return agreement.scores(truth, predicted, options.get("n_grades", N_GRADES))
 
 
 def summary(estimate: pd.Series, resampled: pd.DataFrame) -> pd.DataFrame:
-    low, high = resampled.quantile([0.025, 0.975]).to_numpy()
+    """Estimates with their limits, which are NaN if a whole tail of resamples has no score."""
+    limits = resampled.quantile([TAIL, 1 - TAIL]).to_numpy()
+    low, high = np.where(resampled.isna().mean() > TAIL, np.nan, limits)
     return pd.DataFrame({"estimate": estimate, "low": low, "high": high})
 
 
 def interval(
-    truth: ArrayLike, predicted: ArrayLike, patients: ArrayLike | None = None, **options: int
+    truth: ArrayLike, predicted: ArrayLike, patients: ArrayLike | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Each score with its 95% percentile interval. `options` are those of `bootstrap`."""
-    estimate = metrics.scores(truth, predicted, options.get("n_grades", N_GRADES))
+    """Each score with its 95% percentile interval. `options` are those of `bootstrap`.
+
+    >>> from kneelab import metrics, results
+    >>> knees, chances = results.knees("val"), results.probabilities("narrow")
+    >>> table = interval(knees.grade, chances.argmax(axis=1), knees.patient)
+    >>> ill, chance_of_ill = knees.grade >= 2, chances[:, 2:].sum(axis=1)
+    >>> table = interval(ill, chance_of_ill, knees.patient, score=metrics.auc)
+    """
+    estimate = _estimate(truth, predicted, options)
     return summary(estimate, bootstrap(truth, predicted, patients, **options))
 
 
@@ -81,25 +137,28 @@ def difference(
     first: ArrayLike,
     second: ArrayLike,
     patients: ArrayLike | None = None,
-    **options: int,
+    **options: Any,
 ) -> pd.DataFrame:
-    """The first model's scores minus the second's. Both meet the same resamples."""
-    n_grades = options.get("n_grades", N_GRADES)
-    estimate = metrics.scores(truth, first, n_grades) - metrics.scores(truth, second, n_grades)
-    one, other = (bootstrap(truth, grades, patients, **options) for grades in (first, second))
+    """As `interval`, for the first model's scores minus the second's on the same resamples."""
+    estimate = _estimate(truth, first, options) - _estimate(truth, second, options)
+    one, other = (bootstrap(truth, given, patients, **options) for given in (first, second))
     return summary(estimate, one - other)
 
 
 def per_grade(
-    truth: ArrayLike, predicted: ArrayLike, patients: ArrayLike | None = None, **options: int
+    truth: ArrayLike,
+    predicted: ArrayLike,
+    patients: ArrayLike | None = None,
+    n_grades: int = N_GRADES,
+    **draws: int,
 ) -> pd.DataFrame:
     """Each grade's precision, recall and F1, with intervals. Rows are (score, grade)."""
-    whole = metrics.confusion(truth, predicted, options.get("n_grades", N_GRADES))
-    resampled = metrics.by_grade(_matrices(truth, predicted, patients, **options))
+    whole = agreement.confusion(truth, predicted, n_grades)
+    resampled = agreement.by_grade(_matrices(truth, predicted, patients, n_grades, **draws))
     return pd.concat(
         {
             name: summary(pd.Series(estimates), pd.DataFrame(resampled[name]))
-            for name, estimates in metrics.by_grade(whole).items()
+            for name, estimates in agreement.by_grade(whole).items()
         }
     )
 

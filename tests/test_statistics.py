@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -28,7 +31,7 @@ def by_scikit_learn(truth, predicted, n_grades=5):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize(("knees", "n_grades"), [(9, 5), (300, 5), (40, 8)])
+@pytest.mark.parametrize(("knees", "n_grades"), [(9, 5), (300, 5), (40, 8), (40, 2)])
 def test_scores_match_scikit_learn_even_with_grades_missing(seed, knees, n_grades):
     case = (*graded(seed, knees, n_grades), n_grades)
     assert metrics.scores(*case).tolist() == pytest.approx(by_scikit_learn(*case))
@@ -56,11 +59,13 @@ def test_bootstrap_matches_a_loop_over_the_same_resamples(by_patient, monkeypatc
     units = np.random.default_rng(2).integers(50, size=120) * 7 if by_patient else np.arange(120)
     members = [np.flatnonzero(units == unit) for unit in np.unique(units)]
     expected = []
-    for draw in np.concatenate(list(intervals.resamples(len(members), 25, seed=3))):
+    for draw in np.random.default_rng(3).integers(len(members), size=(25, len(members))):
         rows = np.concatenate([members[unit] for unit in draw])
         expected.append(by_scikit_learn(truth[rows], predicted[rows]))
     got = intervals.bootstrap(truth, predicted, units if by_patient else None, count=25, seed=3)
     np.testing.assert_allclose(got, expected)
+    own = intervals.bootstrap(truth, predicted, units, 25, 3, score=reference.mean_absolute_error)
+    np.testing.assert_allclose(own.mean_absolute_error, got.MAE)
 
 
 def test_intervals_match_scipy():
@@ -80,6 +85,70 @@ def test_copied_knees_add_no_certainty_by_patient():
     truth, predicted = graded(5)
     doubled = intervals.interval(truth.repeat(2), predicted.repeat(2), np.arange(120).repeat(2))
     np.testing.assert_allclose(doubled, intervals.interval(truth, predicted))
+
+
+def screened(seed, knees=200):
+    rng = np.random.default_rng(seed)
+    ill = rng.random(knees) < 0.3
+    return ill, (ill + rng.normal(size=knees)).round(1)  # rounded, so that some are tied
+
+
+def test_auc_matches_scikit_learn_for_two_classes_and_for_five():
+    ill, chances = screened(0)
+    assert metrics.auc(ill, chances) == pytest.approx(reference.roc_auc_score(ill, chances))
+    truth = np.arange(200) % 7 % 5
+    beliefs = (np.random.default_rng(0).dirichlet(np.ones(5), 200) + 0.2 * np.eye(5)[truth]) / 1.2
+    expected = reference.roc_auc_score(truth, beliefs, multi_class="ovr")
+    assert metrics.auc(truth, beliefs) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="from 0 to 1, and no other"):
+        metrics.auc(truth, chances)
+
+
+def test_auc_intervals_match_scipy_alone_and_paired():
+    ill, first = screened(1)
+    second = first + np.random.default_rng(2).normal(0, 0.5, 200)
+    patients = np.repeat([f"P{number}" for number in range(200)], 2)
+    twice = [column.repeat(2) for column in (ill, first, second)]
+    alone = intervals.interval(*twice[:2], patients, score=metrics.auc)
+    paired = intervals.difference(*twice, patients, score=metrics.auc)
+
+    def both(ill, first, second):
+        return metrics.auc(ill, first), metrics.auc(ill, first) - metrics.auc(ill, second)
+
+    case = ill, first, second
+    scipy = stats.bootstrap(case, both, paired=True, method="percentile", n_resamples=2000, rng=0)
+    expected = np.transpose([both(*case), *scipy.confidence_interval])
+    np.testing.assert_allclose([alone.loc["auc"], paired.loc["auc"]], expected, atol=0.006)
+
+
+@pytest.mark.parametrize("score", [metrics.auc, reference.roc_auc_score, reference.recall_score])
+def test_resamples_that_lack_a_class_are_left_out_unless_they_are_many(score):
+    ill = np.arange(60) < 4
+    resampled = intervals.bootstrap(ill, ill, count=400, score=score).iloc[:, 0]
+    assert resampled.isna().any()
+    assert (resampled.dropna() == 1).all()
+    with pytest.raises(KneelabError, match="only a few patients"):
+        intervals.interval(ill, ill, np.arange(60) // 5, count=50, score=score)
+
+
+def test_a_grade_with_one_knee_has_a_recall_but_no_interval():
+    truth = np.repeat([0, 1], [50, 1])
+    recall = intervals.per_grade(truth, truth, n_grades=2).loc["recall"]
+    np.testing.assert_array_equal(recall, [[1, 1, 1], [1, np.nan, np.nan]])
+
+
+@pytest.mark.parametrize("patients", [[1, 2], ["a", None, "b"], [1, np.nan, 2]])
+def test_every_knee_needs_a_patient(patients):
+    with pytest.raises(KneelabError, match="each of the 3 rows"):
+        intervals.interval([0, 1, 2], [0, 1, 1], patients)
+
+
+def test_metrics_offer_their_parts_without_slow_imports():
+    code = (
+        "import sys; from kneelab import metrics; metrics.decisions, metrics.calibration;"
+        "assert not {'sklearn', 'scipy.optimize', 'keras'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_each_rule_is_the_cheapest_under_its_own_costs():

@@ -1,13 +1,16 @@
-"""Scores, and rules that turn probabilities into grades."""
+"""Scores for any ordered scale, and what to make of a model's probabilities."""
 
-from kneelab.metrics.agreement import (
-    by_grade,
-    cells,
-    compare,
-    confusion,
-    from_confusion,
-    per_grade,
-    scores,
-)
+from kneelab.metrics import calibration, conformal, decisions
+from kneelab.metrics.agreement import compare, confusion, per_grade, scores
+from kneelab.metrics.ranking import auc
 
-__all__ = ["by_grade", "cells", "compare", "confusion", "from_confusion", "per_grade", "scores"]
+__all__ = [
+    "auc",
+    "calibration",
+    "compare",
+    "conformal",
+    "confusion",
+    "decisions",
+    "per_grade",
+    "scores",
+]

@@ -1,5 +1,7 @@
 """Scores for any ordered scale, all computed from the confusion matrix (lesson 02)."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -13,7 +15,7 @@ def cells(truth: ArrayLike, predicted: ArrayLike, n_grades: int = N_GRADES) -> n
     if truth.shape != predicted.shape or truth.ndim != 1 or not len(truth):
         raise ValueError(f"need one prediction a grade; shapes: {truth.shape}, {predicted.shape}")
     if not np.isin([truth, predicted], np.arange(n_grades)).all():
-        raise ValueError(f"grades must be whole numbers from 0 to {n_grades - 1}")
+        raise ValueError(f"grades must be whole numbers from 0 to {n_grades - 1} ({n_grades=})")
     return truth.astype(int) * n_grades + predicted.astype(int)
 
 
@@ -53,13 +55,20 @@ def from_confusion(matrices: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def scores(truth: ArrayLike, predicted: ArrayLike, n_grades: int = N_GRADES) -> pd.Series:
-    """Accuracy, balanced accuracy, macro F1, quadratic weighted kappa and mean absolute error."""
+    """Accuracy, balanced accuracy, macro F1, quadratic weighted kappa and mean absolute error.
+
+    >>> float(scores([0, 0, 0, 1], [0, 0, 0, 0])["balanced accuracy"])
+    0.5
+    """
     return pd.Series(from_confusion(confusion(truth, predicted, n_grades)), dtype=float)
 
 
-def compare(truth: ArrayLike, predictions: dict[str, ArrayLike]) -> pd.DataFrame:
+def compare(
+    truth: ArrayLike, predictions: Mapping[str, ArrayLike], n_grades: int = N_GRADES
+) -> pd.DataFrame:
     """A row of scores for each named set of predicted grades."""
-    return pd.DataFrame({name: scores(truth, grades) for name, grades in predictions.items()}).T
+    rows = {name: scores(truth, grades, n_grades) for name, grades in predictions.items()}
+    return pd.DataFrame(rows).T
 
 
 def per_grade(truth: ArrayLike, predicted: ArrayLike, n_grades: int = N_GRADES) -> pd.DataFrame:

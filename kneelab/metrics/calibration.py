@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 EDGES = np.linspace(0.2, 1, 9)  # the largest of five probabilities is at least 0.2
@@ -29,6 +28,8 @@ def with_temperature(probabilities: np.ndarray, temperature: float) -> np.ndarra
 
 def best_temperature(truth: ArrayLike, probabilities: np.ndarray) -> float:
     """The temperature that gives the lowest loss."""
+    from scipy.optimize import minimize_scalar  # slow to import, and only this needs it
+
     chosen = np.arange(len(probabilities)), np.asarray(truth)
 
     def loss(temperature: float) -> float:
