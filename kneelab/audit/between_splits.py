@@ -48,7 +48,7 @@ def dataset(
             leaks += [(finding, row, partner[key]) for row, key in shared if key in partner]
         rest = smaller[~smaller["exact duplicate"].isin(larger["exact duplicate"])]
         copies = duplicates.between(*([small[row] for row in t.index] for t in (rest, larger)))
-        leaks += [("near duplicate", rest.index[a], larger.index[b]) for a, b, _ in copies]
+        leaks += [("near duplicate", rest.index[a], larger.index[b]) for a, b, *_ in copies]
     place = table[["split", "name"]].to_numpy()
     return pd.DataFrame([(kind, *place[a], *place[b]) for kind, a, b in leaks], columns=COLUMNS)
 

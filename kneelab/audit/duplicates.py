@@ -4,14 +4,21 @@ Thumbnails suggest candidates. Each is then lined up with its partner, and their
 compared: two knees can share an outline, but not the grain of their bone.
 """
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Callable, Sequence
+from itertools import chain, product
+from operator import attrgetter
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.cluster.hierarchy import DisjointSet
 from threadpoolctl import threadpool_limits
 
 from kneelab.system import parallel
+
+Pictures = Sequence[np.ndarray] | np.ndarray
 
 SIDE = 112  # pictures are compared at this size
 THUMBNAIL = 16
@@ -59,7 +66,7 @@ def _thumbnails(image: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-6)
 
 
-def shared_detail(first: np.ndarray, second: np.ndarray, start: np.ndarray) -> float:
+def _shared_detail(first: np.ndarray, second: np.ndarray, start: np.ndarray) -> float:
     """The correlation of two shrunken pictures' fine detail, once `second` is lined up."""
     matrix = start.copy()
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 1e-3)
@@ -80,24 +87,52 @@ def shared_detail(first: np.ndarray, second: np.ndarray, start: np.ndarray) -> f
     return float(cv2.matchTemplate(detail[inner], moved[inner], cv2.TM_CCOEFF_NORMED)[0, 0])
 
 
-def between(
-    first: Sequence[np.ndarray], second: Sequence[np.ndarray]
-) -> list[tuple[int, int, float]]:
-    """(row in first, row in second, shared detail) for each of `first` with a copy in `second`.
+class Match(NamedTuple):
+    row: int
+    other: int
+    detail: float
+    mirrored: bool
 
-    Both hold shrunken pictures. It is quicker with the smaller one first.
-    """
-    known = np.concatenate([_thumbnails(image, np.eye(2, 3)[None]) for image in second])
 
-    def best_match(row: int) -> tuple[int, int, float]:
-        likeness = _thumbnails(first[row], _MATRICES) @ known.T
-        details = {
-            int(other): shared_detail(second[other], first[row], _MATRICES[trial])
-            for other in np.argsort(-likeness.max(axis=0))[:CANDIDATES]
-            for trial in [likeness[:, other].argmax()]
-        }
-        return row, *max(details.items(), key=lambda item: item[1])
+def _search(pictures: Pictures, others: Pictures, among: Callable[[int], int]) -> list[list[Match]]:
+    """For each picture, its copies among the first `among(row)` of `others`."""
+    known = np.array([_thumbnails(shrink(other), np.eye(2, 3)[None])[0] for other in others])
+
+    def matches(row: int) -> list[Match]:
+        picture, found = shrink(pictures[row]), []
+        likeness = _thumbnails(picture, _MATRICES) @ known[: among(row)].T
+        for other in np.argsort(-likeness.max(axis=0))[:CANDIDATES].tolist():
+            trial = likeness[:, other].argmax()
+            detail = _shared_detail(shrink(others[other]), picture, _MATRICES[trial])
+            if detail > SAME_DETAIL:
+                found.append(Match(row, other, detail, mirrored=TRIALS[trial][0]))
+        return found
 
     with threadpool_limits(1):
-        matches = parallel.each(best_match, range(len(first)), "Looking for copies")
-        return [match for match in matches if match[2] > SAME_DETAIL]
+        return list(parallel.each(matches, range(len(pictures)), "Looking for copies"))
+
+
+def between(first: Pictures, second: Pictures) -> list[Match]:
+    """The closest copy in `second` of each of `first` that has one. Put the smaller set first."""
+    found = _search(first, second, among=lambda _: len(second))
+    return [max(matches, key=attrgetter("detail")) for matches in found if matches]
+
+
+def copies(images: Pictures, patients: ArrayLike | None = None) -> np.ndarray:
+    """A group number for each grey image, which copies of one X-ray share.
+
+    Given `patients`, one person's mirror images count as their left and right knees.
+
+    >>> from kneelab import phantoms
+    >>> one, other = (phantoms.of_grade(2, seed).image for seed in (1, 2))
+    >>> copies([one, other, one[4:, :-6]]).tolist()
+    [0, 1, 0]
+    """
+    owners = np.arange(len(images)) if patients is None else np.asarray(patients)
+    groups = DisjointSet(range(len(images)))
+    matches = chain(*_search(images, images, among=lambda row: row))
+    for row, other, _, mirrored in sorted(matches, key=attrgetter("mirrored")):
+        these, those = (set(owners[list(groups.subset(end))]) for end in (row, other))
+        if not (mirrored and these & those):
+            groups.merge(row, other)
+    return pd.factorize(np.array([groups[row] for row in range(len(images))]))[0]
