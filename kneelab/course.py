@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import shutil
 import tempfile
 import time
@@ -13,7 +14,7 @@ from matplotlib_inline.backend_inline import set_matplotlib_formats
 from threadpoolctl import threadpool_limits
 
 from kneelab.data import chen
-from kneelab.plots import style
+from kneelab.plots import blank, style
 from kneelab.system import memory
 
 ON_PHANTOMS = (
@@ -33,6 +34,8 @@ def start(images: bool = True, banner: str = "") -> None:
     memory.make_sure_of(memory.LIGHT)
     set_matplotlib_formats("png")
     style.apply()
+    if "PYTEST_VERSION" in os.environ:  # under nbval, and never in a learner's way
+        blank.refuse_from_now_on()
     np.set_printoptions(precision=3, suppress=True, legacy="1.25")
     pd.options.display.width = 120
     pd.options.display.float_format = "{:.3f}".format

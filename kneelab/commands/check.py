@@ -29,6 +29,7 @@ FIXES = {
     ),
     r"PermissionError|No space left": "Free some disk space, or set KNEELAB_CACHE elsewhere.",
     r"Cell outputs differ": f"A result is not the one that the text describes. {CHANGED}",
+    r"AssertionError: The figure": f"A figure shows nothing. {CHANGED}",
     r"AssertionError": (
         f"A claim in the lesson's text is false here. If the cell trains, run it again. {CHANGED}"
     ),
