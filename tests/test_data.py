@@ -1,11 +1,13 @@
+import os
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
 from kneelab import KneelabError, data, images
-from kneelab.data import chen, preprocessing
+from kneelab.data import cache, chen, preprocessing
 
 
 @pytest.fixture
@@ -36,11 +38,38 @@ def test_cache_notices_a_changed_file(named):
     assert changed.tolist() == [True, False, False, False, False]
 
 
-def test_cache_notices_changed_settings(named, monkeypatch):
+def test_other_settings_reach_the_pixels_and_the_cache(named, monkeypatch):
     data.load("train", raw=False)
-    monkeypatch.setitem(preprocessing.SETTINGS, "clip_limit", 4.0)
-    monkeypatch.setattr(preprocessing, "preprocess", np.zeros_like)
-    assert not data.load("train", raw=False).images.any()
+    monkeypatch.setattr(preprocessing, "SETTINGS", {"percentile": 5, "clip_limit": 4, "tiles": 2})
+    stretched = [preprocessing.stretch(image, 5) for image in data.load("train", raw=True).images]
+    expected = [cv2.createCLAHE(4, (2, 2)).apply(image) for image in stretched]
+    assert (data.load("train", raw=False).images == expected).all()
+
+
+def test_cache_outlives_times_cut_to_seconds_as_on_binder(named):
+    built = data.load("train").images.base.filename
+    for path in named.rglob("*.png"):
+        os.utime(path, (0, int(path.stat().st_mtime)))
+    assert data.load("train").images.base.filename == built
+
+
+def test_kernel_that_cannot_replace_a_mapped_file_uses_it(monkeypatch):
+    """As on Windows, when another kernel has finished the same images first."""
+
+    def refused(draft, path):
+        if not Path(path).exists() and other_kernel_has_finished:
+            shutil.copyfile(draft, path)
+        raise PermissionError
+
+    def load():
+        return cache.images("mapped", None, 2, lambda row: np.full((224, 224), row, np.uint8))
+
+    monkeypatch.setattr(Path, "replace", refused)
+    other_kernel_has_finished = False
+    with pytest.raises(PermissionError):
+        load()
+    other_kernel_has_finished = True
+    assert load().mean(axis=(1, 2)).tolist() == [0, 1]
 
 
 def test_cut_cache_is_rebuilt(named):

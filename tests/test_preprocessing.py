@@ -13,6 +13,14 @@ def test_negative_gives_the_same_image(knee):
     assert (preprocessing.correct_inversion(knee) == knee).all()
 
 
+def test_one_image_and_a_batch_are_measured_alike():
+    knees = np.stack([KNEES[0], 255 - KNEES[1]])
+    together = preprocessing.centre_and_sides(knees[..., None], lambda x: x.mean(axis=(1, 2, 3)))
+    assert np.transpose(together) == pytest.approx(
+        np.array([*map(preprocessing.centre_and_sides, knees)])
+    )
+
+
 def test_stretch_is_linear_between_the_joints_percentiles():
     image = np.random.default_rng(0).integers(90, 160, (224, 224), np.uint8)
     image[:40] = 0  # outside the joint, so it must not count

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -22,14 +21,23 @@ def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
-def _place(name: object, inputs: object, suffix: str) -> Path:
-    return storage.cache_folder() / f"{_digest(name)}-{_digest(inputs)}{suffix}"
-
-
-def _remove_outdated(current: Path) -> None:
-    for path in set(current.parent.glob(f"{current.name.split('-')[0]}-*")) - {current}:
-        with suppress(OSError):  # Windows keeps a file that another kernel has mapped
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+def _entry(
+    name: object, inputs: object, make: Callable[[Path], object], is_whole: Callable[[Path], bool]
+) -> Path:
+    path = storage.cache_folder() / f"{_digest(name)}-{_digest(inputs)}"
+    if not is_whole(path):
+        try:
+            with storage.replacing(path) as draft:
+                make(draft)
+        except OSError:
+            # Another kernel may have finished first. Its folder cannot be replaced, and on Windows
+            # neither can the file that it has mapped.
+            if not is_whole(path):
+                raise
+        for outdated in set(path.parent.glob(f"{_digest(name)}-*")) - {path}:
+            with suppress(OSError):
+                shutil.rmtree(outdated) if outdated.is_dir() else outdated.unlink()
+    return path
 
 
 def images(
@@ -39,26 +47,20 @@ def images(
 
     It is memory-mapped and read-only, so kernels share one copy.
     """
-    path, shape = _place(name, inputs, ".uint8"), (count, SIZE, SIZE)
-    if not path.exists() or path.stat().st_size != np.prod(shape):
-        with storage.replacing(path) as draft, draft.open("wb") as file:
+    shape = count, SIZE, SIZE
+
+    def write(draft: Path) -> None:
+        with draft.open("wb") as file:
             for image in parallel.each(make, range(count), "Preparing images"):
                 file.write(image.tobytes())
-        _remove_outdated(path)
+
+    def is_whole(file: Path) -> bool:
+        return file.exists() and file.stat().st_size == count * SIZE * SIZE
+
+    path = _entry(name, inputs, write, is_whole)
     return np.asarray(np.memmap(path, np.uint8, "r", shape=shape))
 
 
 def folder(name: object, inputs: object, make: Callable[[Path], object]) -> Path:
     """The folder called `name`, which `make` creates anew whenever `inputs` has changed."""
-    path = _place(name, inputs, "")
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as scratch:
-            make(draft := Path(scratch, "folder"))
-            try:
-                draft.rename(path)
-            except OSError:
-                if not path.exists():  # or else another kernel has finished first
-                    raise
-        _remove_outdated(path)
-    return path
+    return _entry(name, inputs, make, Path.exists)

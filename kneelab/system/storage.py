@@ -1,12 +1,14 @@
 """Where kneelab keeps files, and how it writes them so that none is ever half there."""
 
 import os
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import filelock
 import platformdirs
 
 from kneelab import KneelabError
@@ -14,6 +16,7 @@ from kneelab import KneelabError
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = PACKAGE / "shipped"
 CHECKOUT = PACKAGE.parent if (PACKAGE.parent / "notebooks/00_start_here.ipynb").exists() else None
+DRAFT = ".kneelab-draft-"
 
 
 def download_folder() -> Path:
@@ -22,19 +25,39 @@ def download_folder() -> Path:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("KNEELAB_CACHE") or platformdirs.user_cache_path("kneelab"))
+    named = os.environ.get("KNEELAB_CACHE")
+    return Path(named).expanduser().absolute() if named else platformdirs.user_cache_path("kneelab")
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A process locks its draft before it makes `work`, and the lock goes if it is killed."""
+    for work in folder.glob(f"{DRAFT}*/work"):
+        with suppress(OSError):  # still locked, or another user's
+            with filelock.FileLock(work.with_name("lock"), timeout=0):
+                pass
+            shutil.rmtree(work.parent)
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[Path]:
+    """A hidden, empty place inside `folder`. If a kill leaves it, the next one there removes it."""
+    draft = folder / f"{DRAFT}{uuid.uuid4().hex[:8]}"
+    draft.mkdir(parents=True)
+    try:
+        _remove_abandoned_drafts(folder)
+        with filelock.FileLock(draft / "lock"):
+            (draft / "work").mkdir()
+            yield draft / "work"
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft path, which takes the place of `path` in one step if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with scratch(path.parent) as work:
+        yield work / path.name
+        (work / path.name).replace(path)
 
 
 def existing_folder(path: str | Path) -> Path:
