@@ -42,5 +42,6 @@ def miniature(monkeypatch, tmp_path, destination):
             cv2.imwrite(str(path), phantoms.of_grade(grade, number).image)
             digest.update(path.read_bytes())
     monkeypatch.setattr(chen, "COUNTS", dict.fromkeys(SPLITS, (1,) * 5))
+    monkeypatch.setattr(chen, "COUNT", 15)
     monkeypatch.setattr(chen, "SHA256", digest.hexdigest())
     return folder

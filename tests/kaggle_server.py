@@ -7,13 +7,13 @@ import base64
 import hashlib
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 
 @contextmanager
-def serving(archive, status=302, cut=False, wrong_md5=False, silent=False):
+def serving(archive, status=302, cut=False, stall=False, wrong_md5=False, silent=False):
     """Yields the list of the requests' headers."""
     seen, closing = [], threading.Event()
 
@@ -40,7 +40,14 @@ def serving(archive, status=302, cut=False, wrong_md5=False, silent=False):
         def do_GET(self):
             md5 = base64.b64encode(hashlib.md5(b"" if wrong_md5 else archive).digest()).decode()
             headers = {"x-goog-hash": f"md5={md5}", "Content-Type": "application/zip"}
-            self.reply(200, archive, headers, len(archive) // 2 if cut else None)
+            headers["Accept-Ranges"] = "bytes"
+            seen.append(dict(self.headers))
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            send = len(archive) // 2 if cut or stall else None
+            with suppress(ConnectionError):  # a client that resumes drops its first request
+                self.reply(206 if start else 200, archive[start:], headers, send)
+            if stall:
+                closing.wait(60)
 
         def log_message(self, *_):
             pass

@@ -1,14 +1,13 @@
 """Is this machine fit to run the course? Each check returns what it found, or raises."""
 
 import sys
-import tempfile
 from collections.abc import Callable
 from importlib import metadata
 
 from packaging.requirements import Requirement
 
 from kneelab import KneelabError, results
-from kneelab.data import chen
+from kneelab.data import chen, fetch
 from kneelab.runs import catalogue
 from kneelab.system import memory, storage
 
@@ -47,9 +46,8 @@ def room() -> str:
 def cache() -> str:
     folder = storage.cache_folder()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
+        storage.refuse_unless_writable(folder / "images")
+    except KneelabError:
         raise KneelabError(
             f"{folder} cannot be written to. Set KNEELAB_CACHE to one that can."
         ) from None
@@ -70,7 +68,7 @@ def xrays() -> str:
     try:
         chen.verify(folder)
     except KneelabError as problem:
-        raise KneelabError(f"In {folder}, {problem}. Run `kneelab fetch`.") from None
+        raise KneelabError(f"In {folder}, {problem}. {fetch.start_afresh(chen)}") from None
     return f"{folder}, verified"
 
 

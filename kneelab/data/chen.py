@@ -12,12 +12,13 @@ from kneelab.system import storage
 # With a version, because kagglehub otherwise takes whichever is newest.
 KAGGLE = "shashwatwork/knee-osteoarthritis-dataset-with-severity/versions/1"
 VARIABLE = "KNEELAB_DATA"
-LAYOUT = "train, val and test folders"
+LAYOUT = "train, val and test folders of 224-pixel X-rays"
 COUNTS = {
     "train": (2286, 1046, 1516, 757, 173),
     "val": (328, 153, 212, 106, 27),
     "test": (639, 296, 447, 223, 51),
 }
+COUNT = sum(map(sum, COUNTS.values()))
 # Of all files' bytes, joined in the order train, val, test, each sorted by path.
 SHA256 = "1f0480510aa0c17338c846a80e7d01a0917e1eaf51cda41fc96a0339032f0f2d"
 FILE_NAME = re.compile(r"(?P<patient>\d{7})(?P<side>[LR])\.png")
@@ -31,9 +32,10 @@ def location() -> Path:
 
 
 def is_xray(path: PurePosixPath) -> bool:
-    """Not those in `auto_test`, which would leak the test split."""
+    """Not those in `auto_test`, which would leak the test split, or Mendeley's larger copies."""
     return (
         len(path.parts) >= 3
+        and "kneeKL299" not in path.parts
         and path.parts[-3] in SPLITS
         and path.parts[-2].isdigit()
         and FILE_NAME.fullmatch(path.name) is not None

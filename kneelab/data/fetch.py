@@ -1,22 +1,19 @@
-"""Put a verified copy of the real X-rays in place, whole or not at all."""
+"""Put a verified copy of the real X-rays in place. Files are added, never replaced or deleted."""
 
-import tempfile
-import zipfile
-import zlib
+import filecmp
+import shutil
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 
-from tqdm.auto import tqdm
-
 from kneelab import KneelabError
 from kneelab.data import chen, gornale, kaggle
-from kneelab.images import archives
+from kneelab.images import archives, reading
+from kneelab.system import parallel, storage
 
 DATASETS = {"chen": chen, "gornale": gornale}
-MAX_IMAGE_BYTES = 1_000_000  # the published files are a few tens of kilobytes
 RIGHT_SOURCE = "Use one of the downloads that data/README.md names."
 
 
@@ -24,86 +21,98 @@ def fetch(source: Path | None = None, name: str = "chen") -> Path:
     """Get the X-rays from Kaggle, or from a zip or folder. Returns the folder that holds them."""
     dataset = DATASETS[name]
     destination = dataset.location().resolve()
-    with suppress(KneelabError):
-        dataset.verify(destination)
-        return destination
-    if destination.exists() and (stranger := _stranger_in(destination, dataset)):
-        raise _would_lose(stranger, destination, dataset)
-
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".fetching-", dir=destination.parent) as scratch:
-        staged = Path(scratch, "staged")
-        _copy(source or kaggle.download(dataset.KAGGLE, Path(scratch)), staged, dataset)
-        try:
-            dataset.verify(staged)
-        except KneelabError as problem:
-            detail = str(problem).replace(str(staged), "it")
-            raise KneelabError(f"That is not the whole dataset: {detail}. {RIGHT_SOURCE}") from None
-        if destination.exists():
-            extra = set(filter(dataset.is_xray, _listing(destination))) - set(_listing(staged))
-            if extra:
-                raise _would_lose(min(extra), destination, dataset)
-            destination.rename(Path(scratch, "damaged"))
-        staged.rename(destination)
+    if not _is_whole(destination, dataset):
+        _refuse_unless_part_of_it(destination, dataset)
+        storage.refuse_unless_writable(destination)
+        with (
+            storage.scratch(destination if destination.exists() else destination.parent) as work,
+            nullcontext(source) if source else kaggle.downloaded(dataset.KAGGLE) as found,
+        ):
+            _stage(found if found.is_dir() else _unpack(found, work, dataset), work, dataset)
+            _add(work / "staged", destination, dataset)
+    kaggle.forget(dataset.KAGGLE)
     return destination
 
 
-def _would_lose(stranger: object, destination: Path, dataset: ModuleType) -> KneelabError:
+def start_afresh(dataset: ModuleType) -> str:
+    """Advice for a folder that holds something other than the published X-rays."""
+    return (
+        f"Set {dataset.VARIABLE} to a new folder, or rename that one. Then `kneelab fetch` "
+        "can get the published X-rays. It never replaces or deletes a file."
+    )
+
+
+def _is_whole(folder: Path, dataset: ModuleType) -> bool:
+    with suppress(KneelabError):
+        dataset.verify(folder)
+        return True
+    return False
+
+
+def _listing(folder: Path) -> Iterator[PurePosixPath]:
+    names = (path.relative_to(folder).parts for path in folder.rglob("*") if path.is_file())
+    return (PurePosixPath(*parts) for parts in names if not reading.is_litter(parts))
+
+
+def _in_the_way(what: object, destination: Path, dataset: ModuleType) -> KneelabError:
     return KneelabError(
-        f"{destination} is not an exact copy of the X-rays, and replacing it would lose "
-        f"{stranger}. Move that away, or set {dataset.VARIABLE} to a new folder."
+        f"{destination} holds {what}, which the published set does not. {start_afresh(dataset)}"
     )
 
 
-def _listing(folder: Path) -> list[PurePosixPath]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return [PurePosixPath(*path.relative_to(folder).parts) for path in files]
+def _refuse_unless_part_of_it(destination: Path, dataset: ModuleType) -> None:
+    """What can be told without waiting for a download."""
+    if destination.is_file():
+        raise KneelabError(f"{destination} is a file. {start_afresh(dataset)}")
+    for count, name in enumerate(_listing(destination), 1):
+        if len(name.parts) != 3 or not dataset.is_xray(name):
+            raise _in_the_way(name, destination, dataset)
+        if count == dataset.COUNT:  # none is missing, so some are different
+            raise _in_the_way("resized, changed or extra images", destination, dataset)
 
 
-def _stranger_in(folder: Path, dataset: ModuleType) -> object:
-    """Something in `folder` that a new download would not bring back."""
-    if not folder.is_dir():
-        return folder.name
-    others = (
-        path for path in _listing(folder) if len(path.parts) != 3 or not dataset.is_xray(path)
-    )
-    return next((path for path in others if path.name != ".DS_Store"), None)
-
-
-def _copy(source: Path, staged: Path, dataset: ModuleType) -> None:
-    if source.is_dir():
-        inner = source.resolve()  # its own name may be part of the layout
-        names = [inner.name / name for name in _listing(inner)]
-        _extract(names, lambda name: (inner.parent / name).read_bytes(), staged, dataset)
-        return
-    if not source.exists():
-        raise KneelabError(f"{source} does not exist. Check the path.")
+def _unpack(archive: Path, work: Path, dataset: ModuleType) -> Path:
+    if not archive.exists():
+        raise KneelabError(f"{archive} does not exist. Check the path.")
     try:
-        with zipfile.ZipFile(source) as archive:
-            small = [item for item in archive.infolist() if item.file_size <= MAX_IMAGE_BYTES]
-            items = {PurePosixPath(item.filename.replace("\\", "/")): item for item in small}
-            _extract(list(items), lambda name: archive.read(items[name]), staged, dataset)
-    except (zipfile.BadZipFile, zlib.error):
-        raise KneelabError(f"{source} is not a whole zip file. Download it again.") from None
+        archives.unpack(archive, work / "zip", keep=dataset.is_xray)
+    except KneelabError as problem:
+        raise KneelabError(f"{archive} {problem}. {RIGHT_SOURCE}") from None
+    return work / "zip"
 
 
-def _extract(
-    names: list[PurePosixPath],
-    read: Callable[[PurePosixPath], bytes],
-    staged: Path,
-    dataset: ModuleType,
-) -> None:
-    """Copy the dataset, at whatever depth it lies."""
-    copies = defaultdict(list)
-    for name in filter(dataset.is_xray, names):
-        copies[name.parents[2]].append(name)
+def _stage(folder: Path, work: Path, dataset: ModuleType) -> None:
+    """Copy the dataset from whatever depth it lies at, and verify the copy."""
+    folder, staged, copies = folder.resolve(), work / "staged", defaultdict(list)
+    for name in _listing(folder):
+        if dataset.is_xray(folder.name / name):  # the folder's own name may be part of the layout
+            copies[(folder / name).parents[2]].append(folder / name)
     if not copies:
-        raise KneelabError(f"Found no {dataset.LAYOUT} of X-rays there. {RIGHT_SOURCE}")
-    # Mendeley's archive holds the same knees at 299 pixels too.
-    root = max(copies, key=lambda root: ("299" not in root.name, len(copies[root])))
-    if len(copies[root]) > archives.MAX_FILES:
+        raise KneelabError(f"Found no {dataset.LAYOUT} there. {RIGHT_SOURCE}")
+    paths = min(copies.values(), key=lambda paths: abs(len(paths) - dataset.COUNT))
+    if len(paths) > archives.MAX_FILES:
         raise KneelabError(f"That holds over {archives.MAX_FILES:,} images. {RIGHT_SOURCE}")
-    for name in tqdm(copies[root], "Copying", unit=" images", leave=False):
-        target = staged.joinpath(*name.parts[-3:])
+    for path in parallel.progress(paths, "Copying"):
+        target = staged.joinpath(*path.parts[-3:])
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(read(name))
+        shutil.copyfile(path, target)
+    try:
+        dataset.verify(staged)
+    except KneelabError as problem:
+        detail = str(problem).replace(str(staged), "it")
+        raise KneelabError(f"That is not the whole dataset: {detail}. {RIGHT_SOURCE}") from None
+
+
+def _add(staged: Path, destination: Path, dataset: ModuleType) -> None:
+    """All of it in one step, or what is missing from a copy that is otherwise exact."""
+    if not destination.exists():
+        staged.rename(destination)
+        return
+    published = set(_listing(staged))
+    present = {*_listing(destination), *(n for n in published if (destination / n).exists())}
+    for name in sorted(present):
+        if name not in published or not filecmp.cmp(staged / name, destination / name, False):
+            raise _in_the_way(f"a {name}", destination, dataset)
+    for name in published - present:
+        (destination / name).parent.mkdir(parents=True, exist_ok=True)
+        (staged / name).rename(destination / name)

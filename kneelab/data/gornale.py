@@ -9,7 +9,7 @@ from kneelab.system import storage
 
 KAGGLE = "tommyngx/digital-knee-xray"
 VARIABLE = "KNEELAB_GORNALE"
-LAYOUT = "MedicalExpert-I folder"
+LAYOUT = "MedicalExpert-I folder of X-rays"
 EXPERT = "MedicalExpert-I"  # the second expert's folder holds the same images
 COUNT = 1650
 
