@@ -5,12 +5,27 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+DEEPEST = len("/Lib/site-packages/") + 163  # TensorFlow's longest path; Windows allows 259 in all
+
+
+def check_place() -> None:
+    """Say now what would otherwise go wrong minutes into the install, or after it."""
+    elsewhere = "Move this folder to a short, plain path such as C:\\kneelab, and run this again."
+    if os.name == "nt" and sys.version_info < (3, 12, 4) and not str(ROOT).isascii():
+        sys.exit(f"This Python misreads the letters in {ROOT!a}. {elsewhere}")
+    with tempfile.TemporaryDirectory(dir=ROOT) as trial:
+        try:
+            (folder := Path(trial, "x" * 90)).mkdir()
+            (folder / ("x" * (len(str(ENVIRONMENT)) + DEEPEST - len(str(folder)) - 1))).touch()
+        except OSError:
+            sys.exit(f"{ROOT} is too long a path for TensorFlow's files. {elsewhere}")
 
 
 def install() -> None:
@@ -20,6 +35,7 @@ def install() -> None:
     receipt = ENVIRONMENT / "kneelab-installed"
     if PYTHON.exists() and receipt.exists() and receipt.read_text() == wanted:
         return
+    check_place()
     print("Installing into .venv. This takes a few minutes, once.", flush=True)
     venv.create(ENVIRONMENT, with_pip=True)
     pip = [str(PYTHON), "-m", "pip", "install", "-c", "constraints.txt", "-e", ".[dev]"]
@@ -36,7 +52,9 @@ def main(arguments: list[str]) -> int:
     signal.signal(signal.SIGINT, lambda *_: None)
     if arguments[:1] == ["test"]:
         return subprocess.call([str(PYTHON), "-m", "pytest", "--nbval", *arguments[1:]], cwd=ROOT)
-    return subprocess.call([str(PYTHON), "-m", "kneelab", *(arguments or ["lab"])])
+    if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
+        arguments = ["lab", "--", *arguments]  # JupyterLab's own options, as its messages give them
+    return subprocess.call([str(PYTHON), "-m", "kneelab", *arguments])
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def _server(folder):
     places = ["JUPYTER_RUNTIME_DIR", "JUPYTERLAB_WORKSPACES_DIR", "JUPYTERLAB_SETTINGS_DIR"]
     environment = os.environ | dict.fromkeys(places, str(folder / "settings"))
     command = [sys.executable, "-m", "kneelab", "lab", "--folder", folder / "lessons", "--"]
-    command += ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    command += ["--no-browser", "--ip=127.0.0.1", "--port=0"]
     command += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
     server = subprocess.Popen(command, env=environment | {"KNEELAB_DATA": "phantoms"})
     try:

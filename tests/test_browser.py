@@ -1,5 +1,6 @@
 """The course as a learner meets it, in a real browser."""
 
+import os
 import re
 
 import cv2
@@ -55,3 +56,15 @@ def test_lesson_that_would_not_fit_beside_an_open_one_says_what_to_do(open_noteb
     run_all(second)
     expect(second.locator(ERRORS)).to_have_count(0)
     expect(second.locator(".noUi-handle")).to_have_count(1)
+
+
+def test_terminal_opens_among_the_lessons_and_knows_kneelab(open_notebook, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", os.defpath)  # as after `python start.py`, with nothing activated
+    page = open_notebook("00_start_here")
+    page.evaluate("jupyterapp.commands.execute('terminal:create-new').then(() => null)")
+    page.wait_for_function(
+        "jupyterapp.shell.currentWidget.content.session?.connectionStatus == 'connected'"
+    )
+    page.locator(".xterm-helper-textarea").press_sequentially("kneelab --help > ../told; exit\n")
+    expect(page.locator(".jp-Terminal")).to_have_count(0)
+    assert "usage: kneelab" in (tmp_path / "told").read_text()

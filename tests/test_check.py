@@ -40,7 +40,7 @@ def edit(path, old, new):
 
 def test_whole_copy_is_ready_and_is_left_as_it_was(copy):
     before = {path: path.read_bytes() for path in (copy / "notebooks").iterdir() if path.is_file()}
-    status, printed = check(copy, "2", "03_preprocessing")
+    status, printed = run_check(copy, "2", "03_preprocessing")
     assert status == 0 and printed.splitlines()[-1].startswith("READY: 2 of 2 passed")
     assert 100 < int(re.search(r"02_imbalance +passed +\d+ +(\d+)", printed)[1]) < 2000
     assert before == {p: p.read_bytes() for p in (copy / "notebooks").iterdir() if p.is_file()}
@@ -49,16 +49,22 @@ def test_whole_copy_is_ready_and_is_left_as_it_was(copy):
 @pytest.mark.parametrize(
     ("module", "old", "new", "lesson", "fix"),
     [
-        ("preprocessing", "255 - image", "image", "03_preprocessing", "claim in the lesson"),
-        ("metrics", "distance**2", "distance", "02_imbalance", "claim in the lesson"),
+        ("data/preprocessing", "255 - image", "image", "03_preprocessing", "claim in the lesson"),
+        ("metrics/agreement", "distance**2", "distance", "02_imbalance", "claim in the lesson"),
         ("intervals", "0.025, 0.975", "0.05, 0.95", "10_bootstrap_intervals", "release"),
         # Only a moved control reaches this line.
-        ("widgets", "figure.set_layout_engine(", "figure.set_layot(", "02_imbalance", "callback"),
+        (
+            "widgets/controls",
+            "figure.set_layout_engine(",
+            "figure.set_layot(",
+            "02_imbalance",
+            "callback",
+        ),
     ],
 )
 def test_broken_code_is_caught(module, old, new, lesson, fix, copy):
     edit(copy / f"kneelab/{module}.py", old, new)
-    status, printed = check(copy, lesson)
+    status, printed = run_check(copy, lesson)
     assert status == 1 and printed.splitlines()[-1] == f"NOT READY: see {lesson} above."
     assert re.search(rf"{lesson} failed at cell \[\d+\].*Likely fix: .*{fix}", printed, re.DOTALL)
 
@@ -68,7 +74,7 @@ def test_wrong_weights_are_caught_by_the_set_up_check_and_by_the_lesson(copy, mo
     with np.load(file) as stored:
         arrays = [stored[name] for name in stored.files]
     np.savez(file, *arrays[:-2], arrays[-2][:, ::-1], arrays[-1][::-1])  # a valid file
-    status, printed = check(copy, "00")
+    status, printed = run_check(copy, "00")
     assert status == 1 and "weights of classroom have changed" in printed
 
     monkeypatch.setenv("PYTHONPATH", str(copy))

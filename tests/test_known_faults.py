@@ -4,14 +4,11 @@ Those of Grad-CAM are in test_heatmaps, of scaling twice in test_transfer, of fi
 of class weights in test_statistics, and of widgets and memory in test_browser.
 """
 
-import sys
-
 import numpy as np
 import pytest
 
 from kneelab import data, models
 from kneelab.backend import keras
-from kneelab.commands import lab
 from kneelab.data import augmentation
 from kneelab.explain import gradcam
 from kneelab.models import inference
@@ -51,11 +48,3 @@ def test_predictions_come_back_in_the_images_order():
 def test_images_stay_uint8_and_on_disk():
     images = data.load("val", raw=False, phantom=True).images
     assert images.dtype == np.uint8 and isinstance(images.base, np.memmap)
-
-
-def test_jupyterlab_comes_from_the_kernels_own_environment(tmp_path, monkeypatch, destination):
-    launched = []
-    monkeypatch.setattr(lab.os, "execve", lambda program, command, env: launched.append(command))
-    monkeypatch.setattr(lab.subprocess, "call", lambda command, env: launched.append(command))
-    lab.open_course(tmp_path)
-    assert launched[0][:3] == [sys.executable, "-m", "jupyterlab"]

@@ -33,7 +33,7 @@ FIXES = {
     r"AssertionError": (
         f"A claim in the lesson's text is false here. If the cell trains, run it again. {CHANGED}"
     ),
-    r"widgets\.py|widgets\.explore": f"A widget's callback fails. {CHANGED}",
+    r"widgets[./\\]": f"A widget's callback fails. {CHANGED}",
     r"": CHANGED,
 }
 

@@ -1,16 +1,13 @@
 """The command line: a thin layer over the package. Each command imports only what it needs."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kneelab import KneelabError
 from kneelab.commands import grade, train
-
-if TYPE_CHECKING:
-    pass
 
 
 def _lab(options: argparse.Namespace) -> int:
@@ -94,6 +91,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As stderr does: on Windows a pipe is cp1252, which cannot spell every file's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = _parser().parse_args(arguments)
     try:
         return int(options.command(options))

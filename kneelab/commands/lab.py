@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
 
 from kneelab.commands import handouts
@@ -11,6 +13,7 @@ from kneelab.data import chen
 from kneelab.system import storage
 
 FIRST_LESSON = "00_start_here.ipynb"
+SNAPS = Path("/snap/bin")
 
 
 def hand_out(folder: Path | None = None) -> Path:
@@ -20,18 +23,36 @@ def hand_out(folder: Path | None = None) -> Path:
     return root
 
 
-def open_course(folder: Path | None = None, jupyter_options: Sequence[str] = ()) -> int:
+def _environment() -> dict[str, str]:
+    """For kernels and terminals, which start in another folder and with nothing activated."""
     environment = dict(os.environ)
+    environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    environment["KNEELAB_CACHE"] = str(storage.cache_folder())
     if real := chen.locate():
-        environment["KNEELAB_DATA"] = str(real.resolve())  # kernels start in another folder
+        environment["KNEELAB_DATA"] = str(real.resolve())
+    return environment
+
+
+def open_course(folder: Path | None = None, jupyter_options: Sequence[str] = ()) -> int:
+    environment = _environment()
     if storage.CHECKOUT and folder is None:
-        root, first = storage.CHECKOUT, f"{handouts.LESSONS.name}/{FIRST_LESSON}"
+        root, lessons = storage.CHECKOUT, handouts.LESSONS
     else:
-        root, first = hand_out(folder), FIRST_LESSON
+        root = lessons = hand_out(folder)
+    first = (lessons / FIRST_LESSON).relative_to(root).as_posix()
 
     # This interpreter's JupyterLab: widgets break if server and kernel have different installs.
-    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={root}"]
-    command += [f"--LabApp.default_url=/lab/tree/{first}", *jupyter_options]
-    if sys.platform == "win32":
-        return subprocess.call(command, env=environment)
-    os.execve(sys.executable, command, environment)  # so that Ctrl-C reaches JupyterLab alone
+    # With -P, it imports none of the learner's own files.
+    command = [sys.executable, "-P", "-m", "jupyterlab", "--allow-root"]
+    command += [f"--ServerApp.root_dir={root}", f"--LabApp.default_url=/lab/tree/{first}"]
+    if "WSL_DISTRO_NAME" in os.environ or SNAPS.is_dir():
+        # These browsers cannot open Jupyter's hidden page. Elsewhere it stays, since it keeps the
+        # token out of the list of processes.
+        command.append("--ServerApp.use_redirect_file=False")
+    with chdir(lessons):  # where terminals open
+        if sys.platform == "win32":
+            return subprocess.call([*command, *jupyter_options], env=environment)
+        # Unless it is named, the shell may be a login shell, which sets PATH anew.
+        shell = os.environ.get("SHELL") or "sh"
+        command += [f"--ServerApp.terminado_settings=shell_command={shell}", *jupyter_options]
+        return os.execve(sys.executable, command, environment)  # so Ctrl-C reaches it alone
