@@ -1,6 +1,8 @@
 """A lab's table, as spreadsheets save it."""
 
 import re
+import zipfile
+from string import ascii_uppercase
 
 import cv2
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 
 from kneelab import KneelabError
 from kneelab.data import splitting
-from kneelab.datasets import tables
+from kneelab.datasets import sheets
 from kneelab.histology import studies
 
 CLEAN = """file,mouse,split,rater a,rater b,rater c
@@ -57,6 +59,10 @@ SAVED = {
     "Windows paths": CLEAN.replace("b.png", "slides\\b.png"),
     "whole paths": CLEAN.replace("b.png", "C:\\Users\\me\\slides\\b.png"),
     "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN).replace(",", ";"),
+    "other names": CLEAN.replace("file,mouse,split", "File Name,AnimalID,Data split"),
+    "a remark in the header": CLEAN.replace("mouse", "Mouse no. (ear tag)"),
+    "set, with dev": CLEAN.replace("split", "set").replace("val", "dev"),
+    "the scale's name in a cell": CLEAN.replace("6,5,6", "OARSI 6,Grade 5,6"),
     "no suffixes": CLEAN.replace(".png", ""),
 }
 
@@ -81,13 +87,18 @@ def test_saved_table_reads_as_the_clean_one(way, read):
         ("m3", "", "row 5: mouse is empty"),
         (",test", ",holdout", "row 5: split 'holdout' is not"),
         ("0.5,0.5", "0,5,0.5", "row 2: there are more cells"),
-        ("mouse", "animal", "no header row with the columns file, mouse"),
+        ("mouse", "cage", "no column for the mouse. If it is one of 'file', 'cage', "),
+        ("file,mouse", "a,b", "no header row with the columns file, mouse"),
+        ("mouse,split", "Animal,Mouse ID", "which of 'Animal', 'Mouse ID' is the mouse"),
+        ("m3", "#N/A", "row 5: mouse is empty"),
         ("rater b", "Rater A", "two columns called 'rater a'"),
         ("m3", "M001", "row 5: mouse 'M001' is in test here"),
         ("m3", "1.23457E+11", "row 5: .* was rounded"),
         ("m2", '"m2', "row 4: a quotation mark"),
         ("6,5,6", '6,"1,000",6', "row 3: .* may be thousands"),
-        ("split", "set", "rename the column 'set' to split"),
+        ("rater c", "score femur", "is 'score femur' one rater's"),
+        ("rater c", "Score", "is 'Score' one rater's"),
+        ("rater c", "Rater Max", "is 'Rater Max' one rater's"),
         ("rater c", "score_max", "is 'score_max' one rater's"),
         ("rater c", "rater", "is 'rater' one rater's"),
         ("b.png", "other/a1.png", "row 4: .* is not among"),
@@ -97,6 +108,106 @@ def test_saved_table_reads_as_the_clean_one(way, read):
 def test_mistake_is_named_with_its_row(old, new, message, read):
     with pytest.raises(KneelabError, match=message):
         read(CLEAN.replace(old, new))
+
+
+def with_column(name, *cells, text=CLEAN):
+    return "\n".join(map(",".join, zip(text.splitlines(), [name, *cells], strict=True)))
+
+
+@pytest.mark.parametrize("name", ["Consensus score", "consensus_grade", "Final score"])
+def test_consensus_is_used_under_its_usual_names(name, read):
+    study = read(with_column(name, "NA", "5", "", "2"))
+    assert study.table.grade.tolist() == [1, 6, 0, 3]
+    assert f"{name!r} as consensus. Ignored: none" in study.describe()
+
+
+@pytest.mark.parametrize("name", ["score avg", "Mean score", "rater a notes", "set", "weight"])
+def test_column_that_is_no_rater_is_ignored_and_named(name, read):
+    study = read(with_column(name, "1", "1", "2", "2"))
+    assert study.raters == ["rater a", "rater b", "rater c"]
+    assert study.describe().endswith(f"Ignored: {name!r}.")
+
+
+@pytest.mark.parametrize("names", ["Reader 1,Reader 2,Reader 3", "score_a,score_b,OARSI rater JM"])
+def test_raters_under_their_usual_names(names, read):
+    study = read(CLEAN.replace("rater a,rater b,rater c", names))
+    assert len(study.raters) == 3 and study.table.grade.tolist() == [1, 7, 0, 4]
+
+
+@pytest.mark.parametrize("name", ["Data split", "set", "usage"])
+def test_split_with_a_blank_cell_is_not_dropped(name, read):
+    with pytest.raises(KneelabError, match=f"row 4: {name} is empty"):
+        read(CLEAN.replace("split", name).replace("val", ""))
+
+
+def test_account_of_a_study(read):
+    assert read(CLEAN).describe().splitlines()[:2] == [
+        "train: 2 sections of 1 mice. val: 1 sections of 1 mice. test: 1 sections of 1 mice.",
+        "Split as given.",
+    ]
+    assert "Split by mouse" in read(re.sub("split|train|val|test", "", CLEAN)).describe()
+
+
+def test_original_header_and_cells_are_kept(read):
+    given = read(
+        with_column("Notes", "", "NA", "", "", text=CLEAN.replace("mouse,", "Animal,"))
+    ).given
+    assert given.original.loc[3, ["Animal", "Notes"]].tolist() == ["m1", "NA"]
+
+
+def write_workbook(path, **named_sheets):
+    """The least that makes an .xlsx file."""
+    main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    links = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+    def cell(place, text):
+        if re.fullmatch(r"[\d.]+", text):
+            return f'<c r="{place}"><v>{text}</v></c>'
+        return f'<c r="{place}" t="inlineStr"><is><t>{text}</t></is></c>' if text else ""
+
+    def relations(kind, targets):
+        each = (f'<Relationship Id="{n}" Type="{links}/{kind}" Target="{n}.xml"/>' for n in targets)
+        return f"<Relationships>{''.join(each)}</Relationships>"
+
+    with zipfile.ZipFile(path, "w") as book:
+        for name, text in named_sheets.items():
+            rows = [
+                "".join(
+                    cell(f"{x}{y}", c)
+                    for x, c in zip(ascii_uppercase, line.split(","), strict=False)
+                )
+                for y, line in enumerate(text.splitlines(), 1)
+            ]
+            data = "".join(f"<row>{row}</row>" for row in rows)
+            book.writestr(
+                f"xl/{name}.xml", f"<worksheet {main}><sheetData>{data}</sheetData></worksheet>"
+            )
+        tabs = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in named_sheets)
+        book.writestr(
+            "xl/workbook.xml",
+            f'<workbook {main} xmlns:r="{links}"><sheets>{tabs}</sheets></workbook>',
+        )
+        book.writestr("xl/_rels/workbook.xml.rels", relations("worksheet", named_sheets))
+        book.writestr("_rels/.rels", relations("officeDocument", ["xl/workbook"]))
+    return path
+
+
+def test_workbook_reads_as_the_clean_table(read, tmp_path):
+    clean = re.sub(r",m(?=\d)", ",900000", CLEAN)
+    scores = "\nSpring\n" + clean.replace("0,0,0", "0,0,0,,look again")
+    path = write_workbook(tmp_path / "scores.xlsx", about="Our scores", blank="", scores=scores)
+    table = studies.read(tmp_path, path).table
+    assert table.index.tolist() == [4, 5, 6, 7]
+    pd.testing.assert_frame_equal(table.set_axis(read(clean).table.index), read(clean).table)
+
+
+def test_doubtful_workbook_gets_a_message(tmp_path):
+    path = write_workbook(tmp_path / "scores.xlsx", spring=CLEAN, autumn=CLEAN)
+    with pytest.raises(KneelabError, match="on the sheets 'spring', 'autumn'"):
+        studies.read(tmp_path, path)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(KneelabError, match="cannot be read as a workbook"):
+        studies.read(tmp_path, path)
 
 
 def test_decimal_comma_cannot_slide_into_an_empty_column(read):
@@ -116,7 +227,7 @@ def test_other_encodings_get_the_way_out(encoding, read):
 
 
 def test_huge_table_is_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr(sheets, "MAX_BYTES", 10)
     with pytest.raises(KneelabError, match="the limit for a table"):
         read(CLEAN)
 

@@ -58,7 +58,7 @@ def folder(path: str | Path, patient: str | None = SEVEN_DIGITS) -> pd.DataFrame
     root = storage.existing_folder(path)
     files = [file for file in images.find(root) if file.parent != root]
     names = [file.relative_to(root) for file in files]
-    patients = [splitting.patient_in(file, patient) if patient else None for file in files]
+    patients = [splitting.patient_in(file.stem, patient) if patient else None for file in files]
     if patient and files and not any(patients):
         raise KneelabError(
             f"No file's name holds a patient like {patient!r}. Give your own pattern, "

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,18 +18,25 @@ def identity(name: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)|\.0$", "", name.casefold())
 
 
-def patient_in(file: Path, pattern: str) -> str | None:
+def patient_in(name: str, pattern: str) -> str | None:
+    """What the pattern finds in a name. If it has a group in brackets, only that part counts."""
     try:
-        found = re.search(pattern, file.stem, re.IGNORECASE)
+        compiled = re.compile(pattern, re.IGNORECASE)
     except re.error as error:
         raise KneelabError(f"{pattern} is not a regular expression: {error}.") from None
-    return identity(found[0]) if found else None
+    if compiled.groups > 1:
+        raise KneelabError(
+            f"Which of the brackets in {pattern} holds the patient? Write the others as (?:...)."
+        )
+    found = compiled.search(name)
+    return identity(patient) if found and (patient := found[compiled.groups]) else None
 
 
 def split_named(name: str) -> str | None:
     """The split that a folder or a cell means by "Validation" or "test_set", if any."""
-    found = re.fullmatch(r"(train|val|test)(ing|id|idation)?([ _-]?(set|data))?", name.casefold())
-    return found[1] if found else None
+    spelling = r"(train|val|dev|test)(ing|id|idation|idate)?([ _-]?(set|data|images))?"
+    found = re.fullmatch(spelling, name.casefold())
+    return found[1].replace("dev", "val") if found else None
 
 
 def by_group(groups: ArrayLike) -> np.ndarray:

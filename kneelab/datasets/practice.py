@@ -22,8 +22,8 @@ def write(folder: Path) -> None:
         cv2.imencode(path.suffix.lower(), image)[1].tofile(path)
         return path
 
-    for row, (grade, patient, side) in enumerate(phantoms.cohort("train")[: 2 * PATIENTS]):
-        knee = phantoms.radiograph(grade, patient, side)
+    for row, (grade, _, side) in enumerate(phantoms.cohort("train")[: 2 * PATIENTS]):
+        knee = phantoms.of_grade(grade, seed=row, mirror=side == "R").image  # no two share a grain
         last = save(grade, f"P{row // 2:03d}_{side}.png", knee)
         if row % 2 and row < 2 * TWICE:
             copy = augmentation.transform(knee, zoom=1.03, brightness=0.04)
@@ -33,4 +33,5 @@ def write(folder: Path) -> None:
 
 
 def folder() -> Path:
+    """A folder of phantoms by grade, named like P012_L.png, with faults for an audit to find."""
     return cache.folder("practice", cache.sources("datasets/practice", *phantoms.SOURCES), write)

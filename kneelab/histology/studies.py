@@ -1,7 +1,6 @@
 """A study: a folder of sections and a table of their scores. docs/histology.md has the format."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,18 +9,23 @@ import pandas as pd
 
 from kneelab import KneelabError, images, raters
 from kneelab.data import splitting
+from kneelab.datasets import columns
 from kneelab.datasets.tables import Table
 from kneelab.histology import framing, quality
 from kneelab.histology.alignment import Aligner
 from kneelab.histology.sections import GRADES, OVERVIEW, Sections
+from kneelab.images import many_files
+from kneelab.knees import SPLITS
 from kneelab.recipes import Recipe
 from kneelab.system import parallel
 
 ENDS, BOX = ["x1", "y1", "x2", "y2"], ["left", "top", "right", "bottom"]
-AT_ONCE, BYTES_AT_ONCE = 32, 200_000_000  # pictures in memory; a microscope's are large
-# Columns that start like a rater's, and may well hold something else.
-NOT_A_RATER = re.compile(
-    r"^raters?$|(?<![a-z])(id|name|mean|average|median|max|min|sum|total|final)$"
+SCORE, PERSON = "(score|grade|oarsi)", "(rater|reader|observer|scorer|grader)"
+# Max and Min may be people, or may not.
+RATER = rf"({SCORE} )*{PERSON}(?!s$| (max|min|final)$).+|{SCORE} (\d+|[a-z])"
+NOT_SCORES = (
+    r"\b(id|name|date|notes?|comments?|consensus|mean|average|avg|median|mode|maximum|minimum|"
+    r"sum|total|sd|std|sem|range|diff|difference)\b"
 )
 
 
@@ -35,8 +39,12 @@ class Study:
     table: pd.DataFrame
     raters: list[str]
     folder: Path
-    path: Path
+    given: Table  # the spreadsheet, with every column
     source: str = "your sections"
+
+    @property
+    def path(self) -> Path:
+        return self.given.path
 
     def __len__(self) -> int:
         return len(self.table)
@@ -53,14 +61,12 @@ class Study:
     def pictures(self) -> list[np.ndarray]:
         return list(parallel.each(_picture, self.table.file))
 
-    def _blocks(self, label: str) -> Iterator[list[np.ndarray]]:
-        block: list[np.ndarray] = []
-        for picture in parallel.each(_picture, self.table.file, label):
-            if len(block) == AT_ONCE or sum(held.nbytes for held in block) > BYTES_AT_ONCE:
-                yield block
-                block = []
-            block.append(picture)
-        yield block
+    def describe(self) -> str:
+        """The size of each split, how it was made, and which of the table's columns were read."""
+        splits = {name: self.split(name).table for name in SPLITS}
+        sizes = [f"{n}: {len(t)} sections of {t.mouse.nunique()} mice." for n, t in splits.items()]
+        how = "as given" if "split" in self.given.cells else "by mouse, at random"
+        return "\n".join([" ".join(sizes), f"Split {how}.", self.given.describe()])
 
     def faults(self) -> pd.Series:
         """What the quality filter finds in each section, or ""."""
@@ -122,13 +128,14 @@ class Study:
         if not len(self):
             raise KneelabError(f"{self.path} has no usable section in one of its splits.")
         aligner = aligner or Aligner()
-        parts = [aligner.strips(block, view) for block in self._blocks("Cropping")]
+        pictures = parallel.each(_picture, self.table.file, "Cropping")
+        parts = [aligner.strips(batch, view) for batch in many_files.batches(pictures)]
         stack, places = map(np.concatenate, zip(*parts, strict=True))
         return Sections(stack, self.table.grade.to_numpy(), places, self.source, aligner.own)
 
     def examples(self, recipe: Recipe, aligner: Aligner | None = None) -> Sections:
         """What `training.train` needs for a recipe."""
-        if recipe.locates:
+        if recipe.kind != "scorer":
             return self.overviews(recipe.kind)
         strips = self.strips(recipe.network["view"], aligner)
         for file in self.table.file[lost := np.isnan(strips.poses[:, 0])]:
@@ -158,17 +165,34 @@ def _places(given: Table) -> pd.DataFrame:
     )
 
 
-def read(folder: str | Path, table: str | Path) -> Study:
-    """A lab's study, split by mouse."""
-    given = Table(table, ["file", "mouse"])
-    names = [name for name in given.cells if name.startswith(("rater", "score"))]
-    if not names:
-        raise KneelabError(f"{table} has no scores. Start each rater's column's name with 'rater'.")
-    if unclear := list(filter(NOT_A_RATER.search, names)):
+def _raters(given: Table) -> list[str]:
+    """The columns that hold one rater's scores each. A mean or a note is no rater."""
+    words = {name: columns.words(given.header[name]) for name in given.cells}
+    possible = [
+        name
+        for name, said in words.items()
+        if re.search(rf"\b({SCORE}|{PERSON})", said) and not re.search(NOT_SCORES, said)
+        if name != "consensus"
+    ]
+    for name in possible:
+        only_score = len(possible) == 1 and re.fullmatch(f"({SCORE} ?)+", words[name])
+        if not (only_score or re.fullmatch(RATER, words[name])):
+            raise KneelabError(
+                f"In {given.path}, is {given.header[name]!r} one rater's scores? If so, give it a "
+                "name like 'rater 1'. If not, remove it, or add the word 'note' to its name."
+            )
+    if not possible:
         raise KneelabError(
-            f"In {table}, is {unclear[0]!r} one rater's scores? If so, give it a name like "
-            "'rater 1'. If not, give it one that starts with neither 'rater' nor 'score'."
+            f"{given.path} has no scores by a rater among {columns.listed(given.original)}. "
+            "Give each rater's column a name like 'rater 1'."
         )
+    return possible
+
+
+def read(folder: str | Path, table: str | Path) -> Study:
+    """A lab's study, split by mouse. Print its `describe()` to see how the table was understood."""
+    given = Table(table, ["file", "mouse"], ["consensus", *ENDS, *BOX])
+    names = _raters(given)
     scores = pd.DataFrame({name: given.steps(name, GRADES) for name in names})
     grades = given.steps("consensus", GRADES, optional=True).fillna(
         pd.Series(raters.majority(scores), scores.index)
@@ -176,6 +200,6 @@ def read(folder: str | Path, table: str | Path) -> Study:
     mice = given.names("mouse")
     stated = given.splits("mouse")
     splits = splitting.by_group(mice) if stated is None else stated
-    columns = {"file": given.files(folder), "mouse": mice, "split": splits}
-    rows = pd.DataFrame(columns | {"grade": grades.astype(int)}).join([scores, _places(given)])
-    return Study(rows.rename_axis("row"), names, Path(folder), Path(table))
+    known = {"file": given.files(folder), "mouse": mice, "split": splits}
+    rows = pd.DataFrame(known | {"grade": grades.astype(int)}).join([scores, _places(given)])
+    return Study(rows.rename_axis("row"), names, Path(folder), given)
