@@ -261,7 +261,7 @@ def test_copies_inside_one_split(raw, arrange):
     assert sorted((f.name, n[:16]) for f, n in zip(left_out.file, left_out.note, strict=True)) == [
         ("9000004R.png", "The same X-ray a"),
         ("9000004R.png", "The same X-ray a"),
-        ("9999999L.jpg", "A duplicate of 9"),
+        ("9999999L.jpg", "A duplicate of t"),
     ]
     # The two numbers are one person, with three knees.
     assert datasets.describe(files, knees).startswith(
@@ -274,6 +274,7 @@ def test_copies_inside_one_split(raw, arrange):
         expected = crops if raw else list(map(data.preprocess, crops))
         assert np.abs(some.images - np.array(expected, float)).mean(axis=(1, 2)).max() < 0.5
         assert some.grades.tolist() == rows.grade.tolist()
+        assert [folder / name for name in some.names] == rows.file.tolist()
 
 
 def test_picture_with_a_knee_and_a_note_is_left_out(plain, monkeypatch):

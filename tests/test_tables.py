@@ -140,6 +140,16 @@ def test_split_with_a_blank_cell_is_not_dropped(name, read):
         read(CLEAN.replace("split", name).replace("val", ""))
 
 
+def test_set_in_other_words_gets_a_question(read):
+    with pytest.raises(KneelabError, match="set 'learn' is not train, val or test"):
+        read(re.sub("train|val|test", "learn", CLEAN.replace("split", "set")))
+
+
+def test_names_that_look_the_same_are_one():
+    spellings = ["Jos\u00e9 3", "JOSE\u0301\u00a03", "jos\u00e9  003"]
+    assert len(set(map(splitting.identity, spellings))) == 1
+
+
 def test_account_of_a_study(read):
     assert read(CLEAN).describe().splitlines()[:2] == [
         "train: 2 sections of 1 mice. val: 1 sections of 1 mice. test: 1 sections of 1 mice.",

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ HELD_OUT = 0.15  # for validation, and as much again for the test
 
 def identity(name: str) -> str:
     """One spelling for P012, p12 and what else a spreadsheet may make of them."""
-    return re.sub(r"(?<!\d)0+(?=\d)|\.0$", "", name.casefold())
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return re.sub(r"(?<!\d)0+(?=\d)|\.0$", "", plain)
 
 
 def patient_in(name: str, pattern: str) -> str | None:

@@ -1,5 +1,6 @@
 """Cut the knees out of a learner's listed X-rays, and leave out the copies (lesson 19)."""
 
+from os.path import commonpath
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +39,9 @@ def _notes_on_copies(knees: pd.DataFrame) -> pd.Series:
         for row, grade in same.grade.items():
             if len(others := same[same.grade != grade]):
                 other = others.iloc[0]
-                notes[row] = f"The same X-ray as {other.file.name}, which has grade {other.grade}"
+                notes[row] = f"The same X-ray as {other.shown}, which has grade {other.grade}"
             elif row != same.index[0]:
-                notes[row] = f"A duplicate of {same.file.iloc[0].name}, in {same.split.iloc[0]}"
+                notes[row] = f"A duplicate of {same.shown.iloc[0]}, in {same.split.iloc[0]}"
     return notes
 
 
@@ -57,12 +58,15 @@ def load(
     """
     files = files.reset_index(drop=True)
     listed = files[files.note == ""]
+    if listed.empty:
+        raise KneelabError("None of these files can be used. Their notes say why.")
+    top = commonpath([file.parent for file in listed.file])
+    listed = listed.assign(shown=[file.relative_to(top).as_posix() for file in listed.file])
     sizes = listed.split.map(listed.split.value_counts())
     listed = listed.assign(size=sizes).sort_values(["size", "split"], ascending=False)
     # One array holds every knee from here on, largest split first, so none is in memory twice.
     crops = np.empty((len(listed), SIZE, SIZE), np.uint8)
-    if len(listed):
-        files.loc[listed.index, "note"] = _cut(list(listed.file), crops)
+    files.loc[listed.index, "note"] = _cut(list(listed.file), crops)
 
     cut = listed[files.note[listed.index] == ""]
     films = audit.copies(crops[: len(cut)], cut.patient)
@@ -77,10 +81,13 @@ def load(
             reasons = "; ".join(files.note[files.split == split].unique()[:3]) or "it has no files"
             raise KneelabError(f"The {split} split has no usable knee ({reasons}).")
         rows = kept.iloc[places]
-        grades, people, sides = (
-            rows.grade.to_numpy(),
-            rows.person.to_numpy(str),
-            np.full(len(rows), ""),
+        splits[split] = Knees(
+            images=crops[places[0] : places[-1] + 1],
+            grades=rows.grade.to_numpy(),
+            patients=rows.person.to_numpy(str),
+            sides=np.full(len(rows), ""),
+            real=real,
+            raw=raw,
+            files=rows.shown.to_numpy(str),
         )
-        splits[split] = Knees(crops[places[0] : places[-1] + 1], grades, people, sides, real, raw)
     return splits, files[files.note != ""]
