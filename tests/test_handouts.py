@@ -58,7 +58,8 @@ def test_learners_who_start_at_once_on_one_cache_all_get_whole_images(tmp_path):
     code = (
         "from kneelab import data; from kneelab.histology import generated\n"
         "pictures = generated.study(mice=3).pictures()\n"
-        "print(data.load('val', raw=False, phantom=True).fingerprint(), sum(p.sum() for p in pictures))"
+        "knees = data.load('val', raw=False, phantom=True)\n"
+        "print(knees.fingerprint(), sum(picture.sum() for picture in pictures))"
     )
 
     def learner(cache):
@@ -81,7 +82,7 @@ def test_installed_package_works_outside_the_repository(tmp_path):
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
 
     def run(*command):
-        environment = os.environ | {"KNEELAB_DATA": "phantoms"}
+        environment = os.environ | {"KNEELAB_DATA": "phantoms", "PYTHONPATH": ""}
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     assert str(packages) in run(python, "-c", "import kneelab; print(kneelab.__file__)")
@@ -89,6 +90,14 @@ def test_installed_package_works_outside_the_repository(tmp_path):
     cv2.imwrite(str(tmp_path / "knee.png"), phantoms.of_grade(4).image)
     assert re.search(r"knee.png,[34],", run(kneelab, "grade", "knee.png"))
     assert "READY: 1 of 1" in run(kneelab, "check", "02")
+    run(kneelab, "lab", "--copy-only")
     run(kneelab, "lab", "--", "--version")
-    assert len(list(tmp_path.glob("kneelab-lessons/*.ipynb"))) == len(handouts.lessons())
-    assert (tmp_path / "kneelab-lessons/docs/glossary.md").exists()
+    run(kneelab, "solutions", "solved")
+    run(kneelab, "site", "site")
+    handouts.copy_lessons(tmp_path / "expected")
+    pages = [
+        {path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*")}
+        - {"index"}
+        for folder in map(tmp_path.joinpath, ["expected", "kneelab-lessons", "solved", "site"])
+    ]
+    assert {"00_start_here", "docs/data", "docs/glossary"} < pages[0] and pages == pages[:1] * 4
