@@ -83,6 +83,7 @@ def test_installed_package_works_outside_the_repository(tmp_path):
 
     def run(*command):
         environment = os.environ | {"KNEELAB_DATA": "phantoms", "PYTHONPATH": ""}
+        environment["JUPYTER_PATH"] = f"{sys.prefix}/share/jupyter"  # nbconvert's templates
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     assert str(packages) in run(python, "-c", "import kneelab; print(kneelab.__file__)")
