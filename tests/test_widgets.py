@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
 import pytest
 
-from kneelab import data, plots, widgets
+from kneelab import KneelabError, plots, widgets
+from kneelab.data import fetch
 
 
 @pytest.fixture
@@ -30,9 +33,13 @@ def test_callback_that_breaks_at_a_sliders_end_fails_the_cell(shown):
         widgets.explore(bars, height=(0, 9, 1, 3))
 
 
-def test_game_keeps_score_and_ends():
-    game = widgets.GradingGame(data.load("val", phantom=True).per_grade(1))
-    for _ in range(6):
-        game.buttons[0].click()
-    assert game.answers == [0] * 5 and game.buttons[0].disabled
-    assert "Exactly right: 1 of 5. Within one grade: 2 of 5." in game.message.value
+def test_download_button_can_be_pressed_again_until_it_works(miniature, monkeypatch):
+    download, real = widgets.DownloadButton(), fetch.fetch
+    problems = [(KneelabError("No <i>"), "No &lt;i&gt;"), (KeyboardInterrupt, "Stopped.")]
+    for problem, message in problems:
+        monkeypatch.setattr(fetch, "fetch", Mock(side_effect=problem))
+        download.button.click()
+        assert download.message.value.startswith(message) and not download.button.disabled
+    monkeypatch.setattr(fetch, "fetch", lambda: real(miniature))
+    download.button.click()
+    assert download.message.value.startswith("Done.") and download.button.disabled

@@ -2,8 +2,7 @@
 
 from kneelab.widgets.controls import explore, show
 from kneelab.widgets.download import DownloadButton
-from kneelab.widgets.grading_game import GradingGame
-from kneelab.widgets.label_review import LabelReview
+from kneelab.widgets.knee_grading import GradingGame, LabelReview
 from kneelab.widgets.uploads import Uploader
 
 __all__ = ["DownloadButton", "GradingGame", "LabelReview", "Uploader", "explore", "show"]
