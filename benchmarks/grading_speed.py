@@ -29,7 +29,10 @@ def published_pair() -> grading.Grader:
     from kneelab import models
 
     grader = grading.Grader("pair")
-    grader.models = [models.build(RECIPES[name].network) for name in ("narrow-224", "wide-224")]
+    grader.members = [
+        member._replace(network=models.build(RECIPES[name].network))
+        for member, name in zip(grader.members, ("narrow-224", "wide-224"), strict=True)
+    ]
     return grader
 
 

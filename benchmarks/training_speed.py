@@ -55,7 +55,7 @@ if __name__ == "__main__":
     table = pd.Series(rates, name="images a second").round(1).rename_axis("step").to_frame()
     print(table)
     if "--ship" in sys.argv:
-        table.to_csv(results.STUDIES / "training_speed.csv")
+        table.to_csv(results.STUDIES / "training_speed.csv.gz")
 
     print(f"kneelab train classroom, from a cold cache: {seconds:.0f} s, {megabytes:.0f} MB")
     rivals = {

@@ -5,7 +5,7 @@ import gc
 import os
 import shutil
 import tempfile
-import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -47,11 +47,15 @@ def start(images: bool = True, banner: str = "") -> None:
     print(banner or ((ON_REAL if chen.locate() else ON_PHANTOMS) if images else NO_IMAGES))
 
 
-def new_folder(keep: bool = False) -> Path:
-    """An empty folder for a run: under runs/ if it is to be kept, else gone with the kernel."""
-    if keep:
-        Path("runs").mkdir(exist_ok=True)
-        return Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir="runs"))
+def new_folder(name: str | None = None) -> Path:
+    """An empty folder for a run. With a name it is kept, as runs/NAME-1, runs/NAME-2 and so on.
+
+    Without one it goes with the kernel.
+    """
+    if name:
+        numbered = (Path("runs", f"{name}-{number}") for number in count(1))
+        (folder := next(path for path in numbered if not path.exists())).mkdir(parents=True)
+        return folder
     folder = Path(tempfile.mkdtemp(prefix="kneelab-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

@@ -1,38 +1,104 @@
-"""Freeze a run of your own, and only then score it on the test split (lessons 10 and 19)."""
+"""Freeze a model of your own, and only then score it on the test split (lessons 10 and 19).
 
+>>> freezing.freeze("runs/mine", test)
+>>> grades = freezing.test_grades("runs/mine", test)
+
+The record lies with the model: in a run's folder, beside a .keras file, or with a Keras model in
+memory, for as long as that lasts.
+"""
+
+import hashlib
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kneelab import KneelabError, grading
+from kneelab import KneelabError, data
+from kneelab.grading import Grader
 from kneelab.knees import Knees
-from kneelab.runs import catalogue
+from kneelab.runs import records
 from kneelab.system import storage
 
-RECORD = "frozen.json"
+if TYPE_CHECKING:
+    from kneelab.backend import keras
+
+Model: TypeAlias = "str | Path | keras.Model"
+CHANGED = {"model": "The model has", "test": "The test knees or their labels have"}
+_IN_MEMORY: WeakKeyDictionary["keras.Model", dict[str, str]] = WeakKeyDictionary()
 
 
-def _state(folder: Path, test: Knees) -> dict[str, str]:
-    return {"model": catalogue.find(folder).fingerprint(), "test": test.fingerprint()}
+def _file(grader: Grader) -> Path | None:
+    if isinstance(grader.source, list | tuple):
+        raise KneelabError("Make the ensemble one model first, with models.load([...]).")
+    if grader.stored:
+        if storage.SHIPPED in (folder := grader.stored.folders[0]).parents:
+            raise KneelabError(f"{grader.name} ships frozen. `Grader` can score it on your knees.")
+        return folder / records.FROZEN
+    on_disk = isinstance(grader.source, str | Path)
+    return Path(grader.source).with_suffix(f".{records.FROZEN}") if on_disk else None
 
 
-def freeze(folder: str | Path, test: Knees) -> str:
-    """Record the model, and the test knees with their labels. Returns the model's fingerprint."""
-    state, record = _state(Path(folder), test), Path(folder, RECORD)
-    if record.exists() and json.loads(record.read_text()) != state:
-        raise KneelabError(f"{folder} is frozen already, with another model or other test knees.")
-    with storage.replacing(record) as draft:
-        draft.write_text(json.dumps(state, indent=1) + "\n")
+def _recorded(grader: Grader) -> dict[str, str] | None:
+    if not (file := _file(grader)):
+        return _IN_MEMORY.get(grader.source)
+    with records.reading(file, "Restore it, or delete it and freeze again."):
+        return {p: json.loads(file.read_text())[p] for p in CHANGED} if file.exists() else None
+
+
+def _state(grader: Grader, test: Knees) -> dict[str, str]:
+    if grader.stored:
+        return {"model": grader.stored.fingerprint(), "test": test.fingerprint()}
+    weights = b"".join(array.tobytes() for array in grader.models[0].get_weights())
+    return {"model": hashlib.sha256(weights).hexdigest()[:16], "test": test.fingerprint()}
+
+
+def _refuse_unfair(grader: Grader, test: Knees) -> None:
+    if grader.stored and not grader.stored.runs[0].finished:
+        raise KneelabError(f"{grader.name} has not finished training, so it cannot be tested.")
+    if test.n_grades != grader.n_grades:
+        raise KneelabError(
+            f"The model gives {grader.n_grades} grades; the knees have {test.n_grades}."
+        )
+    for member in grader.members:
+        records.refuse_if_seen(data.in_form(test, member.raw), member.origins, ["train", "val"])
+
+
+def freeze(folder: Model, test: Knees) -> str:
+    """Record a run, a .keras file or a Keras model, and the test knees with their labels.
+
+    Returns the model's fingerprint. Knees that it is known to have seen are refused.
+    """
+    grader = Grader(folder)
+    recorded, state = _recorded(grader), _state(grader, test)
+    _refuse_unfair(grader, test)
+    if recorded not in (None, state):
+        raise KneelabError(f"{grader.name} is frozen already, with other weights or test knees.")
+    if file := _file(grader):
+        with storage.replacing(file) as draft:
+            draft.write_text(json.dumps(state, indent=1) + "\n")
+    else:
+        _IN_MEMORY[folder] = state
     return state["model"]
 
 
-def test_grades(folder: str | Path, test: Knees) -> np.ndarray:
-    """The run's grades for the raw test knees, if nothing has changed since it was frozen."""
-    if not (record := Path(folder, RECORD)).exists():
-        raise KneelabError("This run is not frozen. Make your last choice, and freeze it first.")
-    frozen, now = json.loads(record.read_text()), _state(Path(folder), test)
-    if changed := [part for part in now if now[part] != frozen[part]]:
-        what = {"model": "The model has", "test": "The test knees or their labels have"}
-        raise KneelabError(f"{what[changed[0]]} changed since the freeze.")
-    return grading.Grader(Path(folder)).grade_crops(test.images)
+def _frozen(model: Model, test: Knees) -> Grader:
+    grader = Grader(model)
+    if not (recorded := _recorded(grader)):
+        raise KneelabError("This model is not frozen. Make your last choice, and freeze it first.")
+    for part, now in _state(grader, test).items():
+        if now != recorded[part]:
+            raise KneelabError(f"{CHANGED[part]} changed since the freeze.")
+    _refuse_unfair(grader, test)
+    return grader
+
+
+def test_probabilities(folder: Model, test: Knees) -> np.ndarray:
+    """The model's probabilities for the test knees, if nothing has changed since it was frozen."""
+    return _frozen(folder, test).probabilities(test.images, test.raw)
+
+
+def test_grades(folder: Model, test: Knees) -> np.ndarray:
+    """Its grades, on the same terms."""
+    return _frozen(folder, test).grade_crops(test.images, test.raw)

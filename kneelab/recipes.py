@@ -1,55 +1,56 @@
 """The table of training recipes: everything that a run needs, apart from data and a seed."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Gt, Interval
+
+Style = Literal[
+    "card", "other machine", "bold", "osteoxception", "flip and turn", "zoom and flip", "other lab"
+]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the model card's."""
+    """How to train. The defaults are the published pair's. docs/training.md explains each.
+
+    >>> RECIPES["classroom"].changed(epochs=4, optimizer="adamw")
+    """
 
     name: str = field(compare=False)
-    network: dict[str, Any]  # for `models.build`
-    epochs: int = 80
-    batch_size: int = 32
-    optimizer: str = "adam"  # or "adamw", "muon", or "sgd" with a momentum of 0.9
-    learning_rate: float = 1e-3
-    weight_decay: float = 0
-    # "plateau" and "loss plateau" cut the rate, stop early and keep the best epoch.
-    # "steady" does so without cutting the rate. "cosine" follows a plan, and keeps the last.
-    schedule: str = "plateau"
-    augmentation: float = 1  # strength; 0 is none
-    augmentation_style: str = "card"  # one of `augmentation.STYLES`
+    network: dict[str, Any]  # its kind, and that kind's settings. Empty if `start` brings it
+    epochs: Annotated[int, Gt(0)] = 80
+    batch_size: Annotated[int, Gt(0)] = 32
+    optimizer: Literal["adam", "adamw", "muon", "sgd"] = "adam"
+    learning_rate: Annotated[float, Gt(0)] = 1e-3
+    weight_decay: Annotated[float, Ge(0)] = 0
+    schedule: Literal["cosine", "constant", "plateau", "loss plateau", "steady"] = "plateau"
+    augmentation: Annotated[float, Interval(ge=0, le=4)] = 1  # strength; 0 is none
+    augmentation_style: Style = "card"
     raw: bool = False  # skip preprocessing
-    neighbour_share: float = 0  # of each label, given to each neighbouring grade
-    class_weight_power: float = 0  # 1 is inverse frequency, 0.5 its square root
+    neighbour_share: Annotated[float, Interval(ge=0, le=0.3)] = 0  # to each neighbouring grade
+    class_weight_power: Annotated[float, Interval(ge=0, le=1)] = 0  # 1 is inverse frequency
     balanced_sampling: bool = False
-    train_knees: int | None = None  # train on only the first so many
+    train_knees: Annotated[int, Gt(0)] | None = None  # train on a random sample of so many
     imagenet: bool = False  # start the backbone from ImageNet's weights
-    start: str | None = None  # or start from the weights of this shipped run
+    start: str | None = None  # or start from this shipped model, run or .keras file
 
     @property
     def kind(self) -> str:
-        return str(self.network["kind"])
+        return str(self.network.get("kind", ""))
 
-    @property
-    def locates(self) -> bool:
-        """Whether the network says where something lies, and gives no grades."""
-        return self.kind in ("finder", "tilt", "detector")
-
-    @property
-    def histology(self) -> bool:
-        return self.kind in ("tilt", "detector", "scorer")
-
-    @property
-    def symmetric(self) -> bool:
-        """Whether the network gives an image and its mirror image the same answer."""
-        return self.kind in ("mirrored", "resnet")
+    def changed(self, **settings: Any) -> "Recipe":
+        """A copy with other settings, of the training or of the network. Training checks them."""
+        known = {setting.name for setting in fields(self)}
+        ours = {name: settings.pop(name) for name in known & set(settings)}
+        return replace(self, **ours | {"network": ours.get("network", self.network) | settings})
 
 
-def _plain(width: int, rows: int, shrink: int) -> dict[str, Any]:
-    return {"kind": "plain", "width": width, "rows": rows, "shrink": shrink}
-
+_narrow = Recipe("narrow-224", {"kind": "plain", "width": 32, "rows": 224, "shrink": 1})
+_wide = _narrow.changed(name="wide-224", width=48)
+_small_view = {"rows": 128, "shrink": 2, "epochs": 40}  # 64×112: a seventh of the pixels
+_quick = {"rows": 96, "shrink": 4, "train_knees": 640}  # short enough to watch in a lesson
+_muon: dict[str, Any] = {"optimizer": "muon", "weight_decay": 0.05, "schedule": "cosine"}
 
 _baseline = Recipe(
     "baseline",
@@ -61,33 +62,30 @@ _baseline = Recipe(
         "stages": [[32, 0], [64, 1], [96, 1], [128, 0]],
     },
     epochs=18,
-    optimizer="muon",
     learning_rate=3e-3,
-    weight_decay=0.05,
-    schedule="cosine",
     augmentation=0.7,
     neighbour_share=0.1,
+    **_muon,
 )
-
-_classroom = replace(
-    _baseline,
+_classroom = _baseline.changed(
     name="classroom",
-    network=_baseline.network | {"top": 84, "stages": [[32, 0], [64, 1], [96, 1]], "features": 192},
+    top=84,
+    stages=[[32, 0], [64, 1], [96, 1]],
+    features=192,
     epochs=8,
     augmentation=0.5,
     raw=True,
 )
 _resnet = Recipe(
-    "resnet",
+    "resnet-muon",
     {"kind": "resnet", "top": 66, "rows": 112, "columns": 224},
     epochs=8,
-    optimizer="adamw",
-    weight_decay=0.05,
-    schedule="cosine",
-    augmentation=0.8,
+    learning_rate=4e-4,
+    augmentation_style="other machine",
     raw=True,
     neighbour_share=0.05,
     imagenet=True,
+    **_muon,
 )
 _osteoxception = Recipe(
     "osteoxception",
@@ -100,143 +98,77 @@ _osteoxception = Recipe(
     class_weight_power=1,
     imagenet=True,
 )
-_efficientnet = replace(
-    _osteoxception,
-    name="efficientnet-b5",
-    network={"kind": "transfer", "base": "efficientnet-b5", "head": "dense"},
-    augmentation_style="flip and turn",
-)
-
-
-def _on_resnet(paper: Recipe, name: str, learns: str, **changes: Any) -> Recipe:
-    """A paper's head and recipe, cut down to suit two cores."""
-    small = {"base": "resnet18", "learns": learns, "rows": 134, "size": [96, 160]}
-    return replace(paper, name=name, network=paper.network | small, epochs=6, **changes)
-
-
-_tilt = Recipe(
-    "cartilage-tilt",
-    {"kind": "tilt"},
-    epochs=60,
-    optimizer="muon",
-    learning_rate=2e-3,
-    weight_decay=0.05,
-    schedule="cosine",
-    raw=True,
-)
-_oarsi = replace(
-    _tilt,
+_tilt = Recipe("cartilage-tilt", {"kind": "tilt"}, epochs=60, learning_rate=2e-3, raw=True, **_muon)
+_oarsi = _tilt.changed(
     name="oarsi-small",
-    network={"kind": "scorer", "view": "rotate then crop"},
+    kind="scorer",
+    view="rotate then crop",
     epochs=20,
     learning_rate=3e-3,
     augmentation_style="other lab",
     neighbour_share=0.05,
 )
+_cartilage_paper = Recipe(
+    "oarsi-vgg16",
+    _oarsi.network | {"base": "vgg16", "learns": "all"},
+    epochs=10,
+    batch_size=16,
+    optimizer="sgd",
+    schedule="steady",
+    augmentation_style="zoom and flip",
+    raw=True,
+    imagenet=True,
+)
 
-
-def _as_in_the_paper(base: str, learns: str, epochs: int, imagenet: bool = True) -> Recipe:
-    return Recipe(
-        f"oarsi-{base}",
-        _oarsi.network | {"base": base, "learns": learns},
-        epochs=epochs,
-        batch_size=16,
-        optimizer="sgd",
-        schedule="steady",
-        augmentation_style="zoom and flip",
-        raw=True,
-        imagenet=imagenet,
-    )
-
+# What a Keras model of your own trains with, until you change a setting.
+FOR_YOUR_OWN = Recipe("mine", {}, epochs=8, schedule="cosine", augmentation=0.5)
 
 RECIPES = {
     recipe.name: recipe
     for recipe in [
-        # As published. These want a GPU.
-        Recipe("narrow-224", _plain(32, rows=224, shrink=1)),
-        Recipe("wide-224", _plain(48, rows=224, shrink=1)),
-        # As shipped: a 64×112 view, with a seventh of the pixels.
-        Recipe("narrow", _plain(32, rows=128, shrink=2), epochs=40),
-        Recipe("wide", _plain(48, rows=128, shrink=2), epochs=40),
-        # Short enough to watch in a lesson.
-        Recipe("narrow-quick", _plain(32, rows=96, shrink=4), epochs=5, train_knees=640),
-        Recipe("wide-quick", _plain(48, rows=96, shrink=4), epochs=4, train_knees=640),
-        # Lesson 06: a baseline, and its ablations, each with one thing changed.
-        _baseline,
-        replace(_baseline, name="no-augmentation", augmentation=0),
-        replace(_baseline, name="raw-images", raw=True),
-        replace(_baseline, name="inverse-weights", class_weight_power=1),
-        replace(_baseline, name="sqrt-weights", class_weight_power=0.5),
-        replace(_baseline, name="balanced-sampling", balanced_sampling=True),
-        replace(_baseline, name="coral", network=_baseline.network | {"ordinal": True}),
-        replace(_baseline, name="adamw", optimizer="adamw"),
-        replace(_baseline, name="hard-labels", neighbour_share=0),
-        # Lesson 07: what those taught, in under half the epochs.
         _classroom,
-        replace(_classroom, name="classroom-adamw", optimizer="adamw"),
-        replace(
-            _classroom,
-            name="classroom-all-rows",
-            network=_classroom.network | {"top": 0, "rows": 224},
+        _classroom.changed(
+            name="fine-tune", network={}, start="classroom", epochs=6, learning_rate=5e-4
         ),
-        # Lesson 08. The last two are the members of `best`.
+        _baseline,
+        # The members of `best`.
         _resnet,
-        replace(
-            _resnet,
-            name="resnet-varied",
-            epochs=10,
-            augmentation=1,
-            augmentation_style="other machine",
-        ),
-        replace(
-            _resnet,
-            name="resnet-muon",
-            optimizer="muon",
-            learning_rate=4e-4,
-            augmentation=1,
-            augmentation_style="other machine",
-        ),
-        # Lessons 13 and 14: as published, and then as shipped.
+        _resnet.changed(name="resnet-varied", epochs=10, optimizer="adamw", learning_rate=1e-3),
+        # The published pair: as published, as shipped, and as lessons 05 and 06 train it.
+        _narrow,
+        _wide,
+        _narrow.changed(name="narrow", **_small_view),
+        _wide.changed(name="wide", **_small_view),
+        _narrow.changed(name="narrow-quick", epochs=5, **_quick),
+        _wide.changed(name="wide-quick", epochs=4, **_quick),
+        # The two knee papers.
         _osteoxception,
-        _efficientnet,
-        _on_resnet(_osteoxception, "osteo-fine-tuned", "top"),
-        _on_resnet(_osteoxception, "osteo-frozen", "none"),
-        _on_resnet(_osteoxception, "osteo-scratch", "all", imagenet=False),
-        _on_resnet(_osteoxception, "osteo-upright", "top", augmentation_style="bold"),
-        _on_resnet(_efficientnet, "dense-head", "all"),
-        # Lessons 15 and 16.
-        replace(_classroom, name="memoriser", augmentation=0, neighbour_share=0),
+        _osteoxception.changed(
+            name="efficientnet-b5",
+            network={"kind": "transfer", "base": "efficientnet-b5", "head": "dense"},
+            augmentation_style="flip and turn",
+        ),
         Recipe(
             "joint-finder",
             {"kind": "finder"},
             epochs=70,
             batch_size=64,
-            optimizer="muon",
             learning_rate=1.5e-3,
-            weight_decay=0.05,
-            schedule="cosine",
             raw=True,
+            **_muon,
         ),
-        # Lessons 17 and 18, on sections of cartilage.
+        # Sections of cartilage.
         _tilt,
-        replace(_tilt, name="cartilage-detector", network={"kind": "detector"}),
-        replace(
-            _as_in_the_paper("vgg16", "all", epochs=30),
+        _tilt.changed(name="cartilage-detector", kind="detector"),
+        _cartilage_paper.changed(
             name="cartilage-tilt-vgg16",
             network={"kind": "tilt", "base": "vgg16", "learns": "top"},
+            epochs=30,
             learning_rate=1e-4,
         ),
         _oarsi,
-        replace(_oarsi, name="oarsi-pilot", train_knees=388, epochs=40),
-        *(
-            replace(_oarsi, name=f"oarsi-{name}", network={"kind": "scorer", "view": view})
-            for view in ("whole", "crop", "crop then rotate")
-            for name in [view.replace(" ", "-")]
-        ),
-        _as_in_the_paper("vgg16", "all", epochs=10),
-        _as_in_the_paper("resnet50", "all", epochs=12),
-        _as_in_the_paper("xception", "all", epochs=12, imagenet=False),
-        # Lesson 19: a little more training, on a few hundred knees of your own.
-        replace(_classroom, name="fine-tune", start="classroom", epochs=6, learning_rate=5e-4),
+        _cartilage_paper,
+        _cartilage_paper.changed(name="oarsi-resnet50", base="resnet50", epochs=12),
+        _cartilage_paper.changed(name="oarsi-xception", base="xception", epochs=12, imagenet=False),
     ]
 }

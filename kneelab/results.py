@@ -1,75 +1,122 @@
-"""Shipped results on the real X-rays. They need no download and no TensorFlow."""
+"""Results of the shipped models on the real X-rays, and of your own runs on their validation knees.
 
-from functools import cache
+A `model` is a shipped name or a run's folder. Nothing here needs a download or TensorFlow.
+
+>>> results.compare(["classroom", "best"])
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from kneelab import KneelabError, runs
-from kneelab.knees import N_GRADES
-from kneelab.runs import catalogue
+from kneelab import KneelabError, intervals, metrics, runs
+from kneelab.metrics import decisions
+from kneelab.runs import catalogue, records
 from kneelab.system.storage import SHIPPED
 
-PREDICTIONS = "predictions.csv.gz"
 STUDIES = SHIPPED / "studies"
-AS_GIVEN = [f"p{grade}" for grade in range(N_GRADES)]
-MIRRORED = [f"m{grade}" for grade in range(N_GRADES)]
-
-_read = cache(pd.read_csv)
+Model = str | Path
 
 
 def knees(split: str | None = None) -> pd.DataFrame:
     """A row for each real knee: split, patient, side, grade, and statistics of its image."""
-    table = _read(SHIPPED / "knees.csv.gz")
+    table = pd.read_csv(SHIPPED / "knees.csv.gz")
     return (table[table.split == split] if split else table).reset_index(drop=True)
 
 
-def run_names() -> list[str]:
-    return sorted(record.parent.name for record in catalogue.SHIPPED_RUNS.glob(f"*/{runs.RECORD}"))
+def run(model: Model) -> runs.Run:
+    """A run's record: its recipe, seed, history and rule."""
+    if len((stored := runs.find(model)).folders) > 1:
+        members = ", ".join(folder.name for folder in stored.folders)
+        raise KneelabError(f"{model} is an ensemble. Ask for one of its runs: {members}.")
+    return stored.runs[0]
 
 
-def run(name: str) -> runs.Run:
-    return runs.read(catalogue.SHIPPED_RUNS / name)
-
-
-def history(name: str) -> pd.DataFrame:
-    """A row for each epoch of a shipped run."""
-    table = pd.DataFrame(run(name).history)
+def history(model: Model) -> pd.DataFrame:
+    """A row for each epoch."""
+    table = pd.DataFrame(run(model).history)
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="Epoch"))
 
 
-def pipeline(name: str) -> catalogue.Pipeline:
-    """A shipped model, or any single shipped run with flip averaging."""
-    single = {run: catalogue.Pipeline((catalogue.SHIPPED_RUNS / run,), True) for run in run_names()}
-    known = single | catalogue.shipped()
-    if name not in known:
-        raise KneelabError(f"No shipped results for {name!r}. There are: {', '.join(known)}.")
-    return known[name]
+def _predictions(folder: Path, split: str) -> pd.DataFrame:
+    if not (folder / records.PREDICTIONS).exists():
+        raise KneelabError(f"{folder} has no predictions yet. Repeat the call that trained it.")
+    with records.reading(folder / records.PREDICTIONS) as path:
+        table = pd.read_csv(path)
+    if not (table.split == split).any():
+        raise KneelabError(f"{folder.name} has not been scored on the {split!r} split.")
+    return table[table.split == split].reset_index(drop=True)
 
 
-def probabilities(name: str, split: str = "val", flip: bool | None = None) -> np.ndarray:
-    """A shipped model's or run's probabilities, in the order of `knees(split)`.
+def probabilities(model: Model, split: str = "val", flip: bool | None = None) -> np.ndarray:
+    """A row for each knee, in the order of `labels(model, split)`.
 
-    `flip` turns flip averaging on or off; by default the model decides.
+    `flip` turns averaging with the mirror image on or off; by default the model decides.
     """
-    chosen = pipeline(name)
-    views = [AS_GIVEN, MIRRORED] if (chosen.flip if flip is None else flip) else [AS_GIVEN]
-    tables = [_read(folder / PREDICTIONS) for folder in chosen.folders]
-    if not all((table.split == split).any() for table in tables):
-        raise KneelabError(f"{name!r} has not been scored on the {split!r} split.")
-    return np.mean([t.loc[t.split == split, view] for t in tables for view in views], axis=0)
+    stored = runs.find(model)
+    letters = "pm" if (stored.flip if flip is None else flip) else "p"
+    tables = [_predictions(folder, split) for folder in stored.folders]
+    views = [table.filter(regex=rf"^{letter}\d") for table in tables for letter in letters]
+    return np.mean([view for view in views if not view.empty], axis=0)
 
 
-def grades(name: str, split: str = "val") -> np.ndarray:
-    """The grades that a shipped model gives, by its own rule. For a run, prior-adjusted."""
-    return pipeline(name).decide(probabilities(name, split))
+def grades(model: Model, split: str = "val") -> np.ndarray:
+    """The grades that a model gives, by its own rule."""
+    return runs.find(model).decide(probabilities(model, split))
+
+
+def labels(model: Model, split: str = "val") -> pd.DataFrame:
+    """The recorded grade, and a running number for the patient, of each knee that it predicted."""
+    table = _predictions(runs.find(model).folders[0], split)
+    table = table if "grade" in table else knees(split)  # the shipped runs share one list
+    return pd.DataFrame({"grade": table.grade, "patient": pd.factorize(table.patient)[0]})
+
+
+def rules(model: Model) -> pd.DataFrame:
+    """A model's validation scores under each rule. `runs.choose_rule` stores your choice."""
+    stored, chances = runs.find(model), probabilities(model)
+    answers = {rule: stored.decide(chances, rule) for rule in decisions.RULES}
+    return metrics.compare(labels(model).grade, answers)
+
+
+def _shared_labels(models: Iterable[Model], split: str) -> pd.DataFrame:
+    first, *others = (labels(model, split) for model in models)
+    if not all(map(first.equals, others)):
+        raise KneelabError("These models were scored on different knees, so cannot be compared.")
+    return first
+
+
+def compare(models: list[Model], split: str = "val") -> pd.DataFrame:
+    """A row of scores for each model, by its own rule."""
+    truth = _shared_labels(models, split).grade
+    return metrics.compare(truth, {str(model): grades(model, split) for model in models})
+
+
+def difference(first: Model, second: Model, split: str = "val") -> pd.DataFrame:
+    """The first model's scores minus the second's, with paired 95% intervals by patient."""
+    known = _shared_labels([first, second], split)
+    one, other = grades(first, split), grades(second, split)
+    return intervals.difference(known.grade, one, other, known.patient)
+
+
+def listing(folder: str | Path = catalogue.SHIPPED_RUNS) -> pd.DataFrame:
+    """A row for each run in a folder, with its validation scores if it has any."""
+    rows = {}
+    for place in sorted(record.parent for record in Path(folder).glob(f"*/{records.RECORD}")):
+        found = runs.read(place)
+        epochs = f"{len(found.history)}" + ("" if found.finished else f" of {found.recipe.epochs}")
+        row = {"recipe": found.recipe.name, "seed": found.seed, "epochs": epochs}
+        row |= {"images": found.data["source"], "rule": found.rule}
+        if (place / records.PREDICTIONS).exists():
+            row |= {"knees": len(labels(place))} | compare([place]).iloc[0].to_dict()
+        rows[place.name] = row
+    if not rows:
+        raise KneelabError(f"{folder} holds no runs. Name the folder that their folders are in.")
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def study(name: str) -> pd.DataFrame:
-    """The table that `tools/study_NAME.py` made from the real X-rays."""
-    return _read(STUDIES / f"{name}.csv.gz").copy()
-
-
-def training_speed() -> pd.DataFrame:
-    """Lesson 07's savings one by one, as `benchmarks/training_speed.py` measured them."""
-    return pd.read_csv(STUDIES / "training_speed.csv", index_col=0)
+    """A table that a script in tools/ or benchmarks/ made."""
+    return pd.read_csv(STUDIES / f"{name}.csv.gz")

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kneelab import KneelabError, grading, phantoms
+from kneelab import KneelabError, grading, models, phantoms, results
 from kneelab.commands import cli
 from kneelab.images import many_files
+from kneelab.recipes import RECIPES
 from kneelab.runs import catalogue
 
 KNEE = phantoms.of_grade(3).image
@@ -48,7 +49,7 @@ def test_command_grades_what_it_can_and_says_why_not(tmp_path, monkeypatch, caps
     [
         (["grade", "nowhere"], "does not exist"),
         (["grade", "empty"], "holds no PNG"),
-        (["grade", "knee.png", "--model", "bset"], "one of narrow"),
+        (["grade", "knee.png", "--model", "bset"], "one of best"),
         (["grade", "knee.png", "--model", "empty"], "holds no run"),
         (["train", "classroom", "--out", "run", "--tilt", "empty"], "does not go with"),
         (["train", "classroom", "--out", "run"], "kneelab fetch"),
@@ -75,12 +76,17 @@ def test_floats_are_refused():
         grading.Grader("classroom").grade([KNEE / 255])
 
 
-def test_run_that_trained_with_balanced_grades_is_not_adjusted_again():
-    names = ["dense-head", "balanced-sampling", "raw-images"]
-    rules = [catalogue.find(catalogue.SHIPPED_RUNS / name).rule for name in names]
-    assert rules == ["argmax", "argmax", "prior-adjusted"]
-
-
 def test_negative_is_corrected_for_a_network_that_does_not_do_it_itself():
-    table = grading.Grader(catalogue.SHIPPED_RUNS / "raw-images").grade([KNEE, 255 - KNEE])
+    model = models.build(RECIPES["baseline"].network)
+    table = grading.Grader(model).grade([KNEE, 255 - KNEE])
+    assert np.ptp(models.predict(model, np.stack([KNEE, 255 - KNEE])), axis=0).max() > 1e-4
     assert np.ptp(table[grading.PROBABILITIES].to_numpy(), axis=0).max() < 1e-5
+
+
+def test_likely_grades_hold_nine_in_ten_test_knees_and_the_models_own_grade():
+    truth = results.knees("test").grade
+    for name in ("best", "classroom"):
+        grader, probabilities = grading.Grader(name), results.probabilities(name, "test")
+        (low, high), given = grader.likely_grades(probabilities).T, grader.decide(probabilities)
+        assert 0.9 <= np.mean((low <= truth) & (truth <= high)) < 0.97
+        assert ((low <= given) & (given <= high)).all() and np.mean(high - low) < 1.5

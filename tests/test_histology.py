@@ -19,6 +19,7 @@ from kneelab.histology import (
     framing,
     generated,
     microscope,
+    networks,
     quality,
     studies,
     tissue,
@@ -199,14 +200,17 @@ def test_knee_recipe_refuses_sections(study, tmp_path):
 )
 def test_papers_backbones_are_whole(base, learned):
     recipe = RECIPES[f"oarsi-{base}"]
-    model = models.build(recipe.network)
+    model = models.build(recipe.network, networks.KINDS)
     assert sum(np.prod(w.shape) for w in model.get_layer(base).trainable_weights) == learned
     assert (recipe.optimizer, recipe.learning_rate, model.layers[-2].rate) == ("sgd", 0.001, 0.5)
     assert model.output_shape == (None, 8)
 
 
 def test_vgg16_also_serves_as_the_regressor():
-    assert models.build(RECIPES["cartilage-tilt-vgg16"].network).output_shape == (None, 1)
+    assert models.build(RECIPES["cartilage-tilt-vgg16"].network, networks.KINDS).output_shape == (
+        None,
+        1,
+    )
 
 
 @pytest.mark.skipif(not os.environ.get("KNEELAB_TEST_HUB"), reason="downloads 100 MB")
@@ -214,7 +218,7 @@ def test_resnet50_from_the_hub_knows_a_flower():
     from huggingface_hub import hf_hub_download
     from safetensors.numpy import load_file
 
-    model = models.build(RECIPES["oarsi-resnet50"].network)
+    model = models.build(RECIPES["oarsi-resnet50"].network, networks.KINDS)
     imagenet.start(model)
     flower = cv2.resize(load_sample_image("flower.jpg"), (320, 224), interpolation=cv2.INTER_AREA)
     maps = model.get_layer("resnet50")(model.layers[1](np.float32(flower[None])))
@@ -228,7 +232,7 @@ def test_heat_on_a_colour_strip_lies_on_the_erosion():
     before, after = (
         framing.cut(s.picture, s.pose * alignment.MARGIN, STRIP) for s in (healthy, worn)
     )
-    model = runs.load_model(alignment.RUNS / "oarsi-small")
+    model = alignment.load(alignment.RUNS / "oarsi-small")
     (heat,) = gradcam.heatmaps(model, after[None], [7])
     changed = cv2.absdiff(before, after).mean(axis=(0, 2)) > 8
     assert heat[:, changed].mean() > 2 * heat[:, ~changed].mean()

@@ -4,30 +4,31 @@ Those of Grad-CAM are in test_heatmaps, of scaling twice in test_transfer, of fi
 of class weights in test_statistics, and of widgets and memory in test_browser.
 """
 
+from typing import get_args
+
 import numpy as np
 import pytest
 
 from kneelab import data, models
 from kneelab.backend import keras
 from kneelab.data import augmentation
-from kneelab.explain import gradcam
-from kneelab.models import inference
-from kneelab.recipes import RECIPES
+from kneelab.histology import networks
+from kneelab.models import inference, kinds, layers
+from kneelab.recipes import RECIPES, Style
 
 
-@pytest.mark.parametrize(
-    "name", ["narrow", "classroom", "osteoxception", "dense-head", "oarsi-xception"]
-)
+@pytest.mark.parametrize("name", ["narrow", "classroom", "osteoxception", "oarsi-xception"])
 def test_batch_norm_keeps_up_with_a_short_run(name):
-    layers = gradcam.leaves(models.build(RECIPES[name].network))
-    assert {x.momentum for x in layers if isinstance(x, keras.layers.BatchNormalization)} == {0.9}
+    parts = layers.all_of(models.build(RECIPES[name].network, kinds.KINDS | networks.KINDS))
+    assert {x.momentum for x in parts if isinstance(x, keras.layers.BatchNormalization)} == {0.9}
 
 
-@pytest.mark.parametrize("style", augmentation.STYLES)
+@pytest.mark.parametrize("style", get_args(Style))
 def test_augmented_images_do_not_turn_white_or_black(style):
     grey, rng = np.full((48, 96, 3), 128, np.uint8), np.random.default_rng(0)
     image = grey if style == "other lab" else grey[..., 0]
-    means = [augmentation.STYLES[style](image, rng, 1).mean() for _ in range(50)]
+    augment = (augmentation.STYLES | networks.KINDS["scorer"].styles)[style]
+    means = [augment(image, rng, 1).mean() for _ in range(50)]
     assert min(means) > 40 and max(means) < 215
 
 

@@ -5,11 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from kneelab import data, grading, images, metrics, results
+from kneelab import KneelabError, data, freezing, grading, images, metrics, results, training
 from kneelab.data import chen, gornale
 from kneelab.grading import finder
 from kneelab.histology import quality
 from kneelab.histology.alignment import Aligner
+from kneelab.recipes import RECIPES
 from kneelab.runs import catalogue
 from kneelab.system import storage
 
@@ -37,17 +38,21 @@ def test_hardly_any_test_knee_is_declined_or_split_in_two():
 
 
 @pytest.mark.skipif(not gornale.files(gornale.location()), reason="needs the second source")
-def test_second_source_is_graded_nearly_whole_and_better_for_finding_the_joint():
+@pytest.mark.parametrize(
+    ("name", "gain", "floor"), [("classroom", 0.1, 0.62), ("best", 0.02, 0.65)]
+)
+def test_second_source_is_graded_nearly_whole_and_better_for_finding_the_joint(name, gain, floor):
     files = gornale.files(gornale.location())
     singles = {path: grade for path, grade in files.items() if images.read(path).shape[1] == 300}
     qwk = {}
     for cropped in (True, False):
-        table = grading.grade_files(list(singles), "classroom", cropped=cropped)
+        table = grading.grade_files(list(singles), name, cropped=cropped)
         table = table.dropna(subset="grade").drop_duplicates("file")
         assert len(table) >= 0.9 * len(singles)
         truth = [singles[Path(file)] for file in table.file]
         qwk[cropped] = metrics.scores(truth, table.grade.astype(int))["QWK"]
-    assert qwk[False] > qwk[True] + 0.1
+    assert qwk[False] > qwk[True] + gain
+    assert qwk[False] > floor
 
 
 @pytest.mark.skipif("KNEELAB_SAFRANIN" not in os.environ, reason="needs the eight real sections")
@@ -79,3 +84,10 @@ def test_real_knees_keep_their_grades_in_other_formats(tmp_path):
             cv2.imwrite(str(path), change(knee))
         same = grading.grade_files(paths, grader).grade == grader.grade(knees).grade
         assert same.mean() >= (0.97 if name.startswith(("lossy", "enlarged")) else 0.99)
+
+
+def test_knees_that_the_starting_model_trained_on_cannot_test_a_run(tmp_path):
+    val = data.load("val")
+    training.train(RECIPES["fine-tune"], val[:32], val[32:40], tmp_path, epochs=1)
+    with pytest.raises(KneelabError, match="trained on 3 of these 11"):
+        freezing.freeze(tmp_path, val[40:48] + data.load("train")[1000:1003])

@@ -3,12 +3,15 @@ import sys
 
 import numpy as np
 import pytest
+from experiments import ABLATIONS, SCORERS, SEEDS, TESTED
 
 from kneelab import KneelabError, metrics, results
 from kneelab.data import chen
 from kneelab.recipes import RECIPES
 from kneelab.runs import catalogue
 from kneelab.system import storage
+
+NAMES = sorted(folder.name for folder in catalogue.SHIPPED_RUNS.iterdir())
 
 
 @pytest.mark.parametrize(("split", "patients"), [("train", 2889), ("val", 413), ("test", 828)])
@@ -23,7 +26,7 @@ def on_test(*names):
     return metrics.compare(results.knees("test").grade, answers).mean()
 
 
-def test_classroom_beats_the_model_cards_pair():
+def test_classroom_beats_the_published_pair():
     assert catalogue.find("classroom").rule == "prior-adjusted"
     scores = on_test("classroom", "classroom-seed1", "classroom-seed2")
     assert scores["balanced accuracy"] >= 0.644 and scores["QWK"] >= 0.753
@@ -34,12 +37,19 @@ def test_best_is_level_with_the_literature():
     assert scores["accuracy"] >= 0.7 and scores["QWK"] >= 0.85 and scores["MAE"] <= 0.344
 
 
-@pytest.mark.parametrize("name", results.run_names())
+@pytest.mark.parametrize("name", NAMES)
 def test_shipped_run_is_what_its_recipe_would_train(name):
-    assert results.run(name).recipe == RECIPES[name.split("-seed")[0]]
+    base, _, seed = name.partition("-seed")
+    assert results.run(name).recipe == (RECIPES | ABLATIONS)[base]
+    assert results.run(name).seed == int(seed or SEEDS.get(name, 0))
 
 
-@pytest.mark.parametrize("name", results.run_names())
+def test_shipped_histology_runs_are_what_their_recipes_would_train():
+    for folder in (storage.SHIPPED / "histology").iterdir():
+        assert results.run(folder).recipe == (RECIPES | SCORERS)[folder.name]
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_predictions_are_those_of_the_recorded_epoch(name):
     run, truth = results.run(name), results.knees("val").grade
     of_truth = results.probabilities(name, flip=False)[np.arange(len(truth)), truth]
@@ -49,10 +59,10 @@ def test_predictions_are_those_of_the_recorded_epoch(name):
 
 
 def test_only_frozen_models_have_test_predictions():
-    frozen = {name: results.pipeline(name) for name in catalogue.frozen()}
-    assert {name: chosen.fingerprint() for name, chosen in frozen.items()} == catalogue.frozen()
-    cleared = {folder.name for chosen in frozen.values() for folder in chosen.folders}
-    for name in set(results.run_names()) - cleared:
+    assert all(model.fingerprint() == model.frozen for model in catalogue.shipped().values())
+    cleared = {folder.name for model in catalogue.shipped().values() for folder in model.folders}
+    assert {file.parent.name for file in catalogue.SHIPPED_RUNS.glob("*/weights.npz")} == cleared
+    for name in set(NAMES) - cleared - set(TESTED):
         with pytest.raises(KneelabError, match="not been scored"):
             results.probabilities(name, "test")
 
@@ -72,3 +82,16 @@ def test_statistics_lessons_do_not_load_tensorflow():
 def test_documented_results_are_current():
     report = storage.CHECKOUT / "tools/report.py"
     assert subprocess.call([sys.executable, str(report), "--check"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "power"),
+    [("dense-head", 0), ("balanced-sampling", 0), ("sqrt-weights", 0.5), ("baseline", 1)],
+)
+def test_prior_is_divided_out_only_as_far_as_training_left_it_in(name, power):
+    prior = np.bincount(results.knees("train").grade) ** power
+    expected = (results.probabilities(name) / prior).argmax(axis=1)
+    assert (results.grades(name) == expected).all()
+    assert (
+        catalogue.find(name).decide(results.probabilities(name), "prior-adjusted") == expected
+    ).all()

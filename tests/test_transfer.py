@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_sample_image
 
-from kneelab import KneelabError, data, models, runs, training
+from kneelab import KneelabError, data, models, results, training
 from kneelab.backend import keras
 from kneelab.data import augmentation
 from kneelab.models import imagenet, inference, resnet, transfer
 from kneelab.recipes import RECIPES
-from kneelab.training import plateau
 
 KNEES = np.random.default_rng(0).integers(0, 256, (2, 224, 224), np.uint8)
 
@@ -65,10 +64,6 @@ def test_downloaded_weights_reach_the_backbone(monkeypatch):
     assert not ours.layers[0].get_weights()[0].any()
 
 
-def test_diverged_epoch_is_not_kept():
-    assert plateau.by_loss(1e-4, [{"val_loss": loss} for loss in (2, 1, np.nan)])[1] == 2
-
-
 def test_shipped_imagenet_weights_suit_photographs():
     """Each BatchNorm recorded its input's mean on photographs. A wiring fault would miss it."""
     model = resnet.resnet18(224, 224)
@@ -85,40 +80,22 @@ def test_shipped_imagenet_weights_suit_photographs():
 
 
 def test_frozen_backbone_is_still_imagenets_after_training(tmp_path):
-    frozen, knees = RECIPES["osteo-frozen"], data.load("val", phantom=True).per_grade(7)
+    frozen, knees = results.run("osteo-frozen").recipe, data.load("val", phantom=True).per_grade(7)
     recipe = replace(frozen, network=frozen.network | {"size": [32, 32]}, epochs=1)
     training.train(recipe, knees, knees, tmp_path)
     expected = resnet.resnet18(32, 32)
     imagenet.start(expected)
-    stored = runs.load_model(tmp_path).get_layer("resnet18").get_weights()
+    stored = models.load(tmp_path).get_layer("resnet18").get_weights()
     assert all(map(np.array_equal, stored, expected.get_weights()))
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_loss_plateau_matches_keras(seed):
-    losses = np.random.default_rng(seed).normal(np.geomspace(2, 1, 60) ** 0.5, 0.1)
-    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
-    model.compile(keras.optimizers.SGD(1e-4))
-    cut = keras.callbacks.ReduceLROnPlateau(factor=0.2, patience=3, min_lr=1e-6, min_delta=0)
-    cut.set_model(model)
-    for epoch, loss in enumerate(losses):
-        before = float(model.optimizer.learning_rate)
-        cut.on_epoch_end(epoch, {"val_loss": loss})
-        rate, kept, stop = plateau.by_loss(1e-4, [{"val_loss": x} for x in losses[: epoch + 1]])
-        assert rate == pytest.approx(float(model.optimizer.learning_rate))
-        assert losses[kept - 1] == cut.best
-        if stop:
-            break
-    assert stop and before == pytest.approx(1e-6)
-
-
-@pytest.mark.parametrize("style", sorted(set(augmentation.STYLES) - {"other lab"}))
+@pytest.mark.parametrize("style", augmentation.STYLES)
 def test_only_osteoxception_turns_knees_upside_down(style):
     image, rng = (
         np.repeat(np.arange(224, dtype=np.uint8)[:, None], 224, 1),
         np.random.default_rng(0),
     )
-    results = [augmentation.STYLES[style](image, rng, 1) for _ in range(40)]
-    inverted = np.mean([result[:112].mean() > result[112:].mean() for result in results])
+    changed = [augmentation.STYLES[style](image, rng, 1) for _ in range(40)]
+    inverted = np.mean([result[:112].mean() > result[112:].mean() for result in changed])
     assert 0.3 < inverted < 0.7 if style == "osteoxception" else inverted == 0
-    assert len({result.tobytes() for result in results}) == 40
+    assert len({result.tobytes() for result in changed}) == 40

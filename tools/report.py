@@ -7,17 +7,18 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from experiments import SCRATCH_ENSEMBLE, TESTED
 
 from kneelab import intervals, metrics, results, runs
 from kneelab.histology import alignment
 from kneelab.histology.sections import PROBABILITIES
 from kneelab.metrics import decisions
-from kneelab.runs import catalogue
 
 ROOT = Path(__file__).parent.parent
-# The model card's own figures, on the same test split.
-CARD = {
+# The published pair's own figures, on the same test split.
+PUBLISHED = {
     "rule": "prior-adjusted",
     "accuracy": "0.542",
     "balanced accuracy": "0.644 (0.621–0.666)",
@@ -33,20 +34,29 @@ def markdown(table: pd.DataFrame, corner: str) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def on_test(names: list[str]) -> pd.DataFrame:
-    knees, rows = results.knees("test"), {"The model card's pair": CARD}
-    for name in names:
-        table = intervals.interval(knees.grade, results.grades(name, "test"), knees.patient)
+def on_test(models: dict[str, tuple[str, np.ndarray]]) -> pd.DataFrame:
+    knees, rows = results.knees("test"), {"The published pair": PUBLISHED}
+    for name, (rule, grades) in models.items():
+        table = intervals.interval(knees.grade, grades, knees.patient)
         cells = {s: f"{mid:.3f} ({low:.3f}–{high:.3f})" for s, mid, low, high in table.itertuples()}
-        rows[f"`{name}`"] = {"rule": results.pipeline(name).rule} | cells
+        rows[f"`{name}`"] = {"rule": rule} | cells
     return pd.DataFrame(rows).T
+
+
+def tested() -> dict[str, tuple[str, np.ndarray]]:
+    """The rule and the grades of every model that was scored on the test split."""
+    names = [*runs.shipped(), *TESTED]
+    models = {name: (runs.find(name).rule, results.grades(name, "test")) for name in names}
+    members = [results.probabilities(name, "test", flip=True) for name in SCRATCH_ENSEMBLE]
+    return models | {"scratch-ensemble": ("median", decisions.median(np.mean(members, axis=0)))}
 
 
 def on_validation() -> pd.DataFrame:
     truth, rows = results.knees("val").grade, {}
-    for name in results.run_names():
+    for name in results.listing().index:
         run = results.run(name)
-        answers = {"argmax": results.probabilities(name).argmax(1), "prior": results.grades(name)}
+        chances, model = results.probabilities(name), runs.find(name)
+        answers = {"argmax": chances.argmax(1), "prior": model.decide(chances, "prior-adjusted")}
         rows[f"`{name}`"] = {"epoch kept": f"{run.kept_epoch} of {len(run.history)}"} | {
             f"{score}, {rule}": metrics.scores(truth, grades)[score]
             for rule, grades in answers.items()
@@ -63,7 +73,7 @@ def _estimate(truth: pd.Series, given: pd.Series, score: str, patients: pd.Serie
 def label_noise() -> pd.DataFrame:
     test, patients = results.study("labels").query("split == 'test'"), results.knees("test").patient
     answers = {f"`dense-head`, {arm}": test[arm] for arm in test if arm.startswith("trained on")}
-    answers["The five fold models, averaged"] = test[results.AS_GIVEN].to_numpy().argmax(axis=1)
+    answers["The five fold models, averaged"] = test.filter(regex=r"^p\d").to_numpy().argmax(axis=1)
     answers["`classroom`"] = results.probabilities("classroom", "test").argmax(axis=1)
     rows = {name: _estimate(test.recorded, a, "accuracy", patients) for name, a in answers.items()}
     return pd.Series(rows).to_frame("accuracy, by argmax")
@@ -123,13 +133,14 @@ def real_sections() -> pd.DataFrame:
 
 
 def tables() -> dict[str, str]:
-    headline = on_test(["pair", "classroom", "best"]).drop(columns=["macro F1", "MAE"])
+    test = on_test(tested())
+    headline = test.loc[["The published pair", "`pair`", "`classroom`", "`best`"]].drop(
+        columns=["macro F1", "MAE"]
+    )
     heatmaps = results.study("heatmaps").drop(columns="grade").groupby("model").mean().T
     return {
         "headline": markdown(headline, "Model"),
-        "test": markdown(
-            on_test(list(dict.fromkeys([*catalogue.shipped(), *catalogue.frozen()]))), "Model"
-        ),
+        "test": markdown(test, "Model"),
         "validation": markdown(on_validation(), "Run"),
         "labels": markdown(label_noise(), "Model"),
         "leakage": markdown(leakage(), "Protocol"),
@@ -139,7 +150,10 @@ def tables() -> dict[str, str]:
         ),
         "safranin": markdown(real_sections(), "Check"),
         "oarsi": markdown(oarsi(), "Recipe"),
-        "speed": markdown(results.training_speed().astype(str), "Step, each added to the last"),
+        "speed": markdown(
+            results.study("training_speed").set_index("step").astype(str),
+            "Step, each added to the last",
+        ),
         "heatmaps": markdown(heatmaps, "Mean over the knees"),
     }
 

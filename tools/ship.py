@@ -7,13 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from experiments import ABLATIONS, SEEDS
 
-from kneelab import data, results, runs
+from kneelab import data, runs, training
 from kneelab.data import chen, preprocessing
 from kneelab.knees import SPLITS, Knees
-from kneelab.models import inference
-from kneelab.runs import catalogue
+from kneelab.models import loading
+from kneelab.recipes import RECIPES
+from kneelab.results import STUDIES
+from kneelab.runs import catalogue, records
 from kneelab.system import storage
+from kneelab.training import validation
 
 
 def write(table: pd.DataFrame, path: Path, decimals: int) -> None:
@@ -23,8 +27,7 @@ def write(table: pd.DataFrame, path: Path, decimals: int) -> None:
 
 
 def write_study(table: pd.DataFrame, name: str) -> None:
-    results.STUDIES.mkdir(exist_ok=True)
-    write(table, results.STUDIES / f"{name}.csv.gz", decimals=4)
+    write(table, STUDIES / f"{name}.csv.gz", decimals=4)
 
 
 def real_knees() -> dict[str, Knees]:
@@ -46,58 +49,71 @@ def knees() -> None:
     table = pd.DataFrame(rows, columns=names)
     table["patient"] = pd.factorize(table.patient)[0] + 1
     write(table, storage.SHIPPED / "knees.csv.gz", decimals=1)
+    forms = [data.load(split, raw=raw) for split in ("train", "val") for raw in (True, False)]
+    hashes = {form.fingerprint(): form.hashes() for form in forms}
+    np.savez(storage.SHIPPED / records.SEEN, allow_pickle=False, **hashes)
 
 
-def predictions(folder: Path, splits: list[str]) -> pd.DataFrame:
-    model, raw = runs.load_model(folder), runs.read(folder).recipe.raw
-    tables = []
-    for split in splits:
-        images = data.load(split, raw=raw).images
-        views = np.hstack([inference.predict(model, view) for view in (images, images[:, :, ::-1])])
-        tables.append(pd.DataFrame(views, columns=results.AS_GIVEN + results.MIRRORED))
-        tables[-1].insert(0, "split", split)
-    return pd.concat(tables)
+def compact(weights: list[np.ndarray]) -> list[np.ndarray]:
+    """Kernels are nearly all of the bytes. The rest stays exact: a variance may not fit."""
+    return [array.astype(np.float16) if array.ndim == 4 else array for array in weights]
 
 
-def add(folders: list[Path], weights: bool) -> None:
-    """Ship finished runs under their folders' names, with their validation predictions."""
-    for folder in folders:
-        run = runs.read(folder)
-        if not run.finished or run.data["source"] != "real X-rays":
-            raise SystemExit(f"{folder} is not a finished run on the real X-rays.")
-        table, target = predictions(folder, ["val"]), catalogue.SHIPPED_RUNS / folder.name
-        shutil.rmtree(target, ignore_errors=True)
-        target.mkdir(parents=True)
-        for name in [runs.RECORD, runs.WEIGHTS] if weights else [runs.RECORD]:
-            shutil.copyfile(folder / name, target / name)
-        write(table, target / results.PREDICTIONS, decimals=5)
+def copy_run(folder: Path, target: Path, weights: bool = True) -> None:
+    if not runs.read(folder).finished:
+        raise SystemExit(f"{folder} has not finished training.")
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(parents=True)
+    shutil.copyfile(folder / records.RECORD, target / records.RECORD)
+    if weights:
+        with np.load(folder / records.WEIGHTS) as stored:
+            np.savez(target / records.WEIGHTS, *compact([stored[name] for name in stored.files]))
+
+
+def predict(folder: Path, target: Path, splits: list[str]) -> None:
+    model, raw = loading.network_in(folder), runs.read(folder).recipe.raw
+    tables = {s: validation.predictions(model, data.load(s, raw=raw), flip=True) for s in splits}
+    validation.store(target, tables)
+
+
+def add(names: list[str]) -> None:
+    """Train each run in runs/, unless it is there, and ship it with its validation predictions."""
+    in_use = {folder.name for model in runs.shipped().values() for folder in model.folders}
+    for name in names:
+        base, _, seed = name.partition("-seed")
+        recipe, folder = (RECIPES | ABLATIONS)[base], Path("runs", name)
+        train, val = (data.load(split, raw=recipe.raw) for split in ("train", "val"))
+        training.train(recipe, train, val, folder, int(seed or SEEDS.get(name, 0)), progress=True)
+        copy_run(folder, target := catalogue.SHIPPED_RUNS / name, weights=name in in_use)
+        predict(target if name in in_use else folder, target, ["val"])
 
 
 def freeze(names: list[str]) -> None:
-    prints = catalogue.frozen() | {name: results.pipeline(name).fingerprint() for name in names}
-    (storage.SHIPPED / "frozen.json").write_text(json.dumps(prints, indent=1) + "\n")
+    entries = json.loads(catalogue.NAMES.read_text())
+    for name in names:
+        entries[name]["frozen"] = runs.shipped()[name].fingerprint()
+    catalogue.NAMES.write_text(json.dumps(entries, indent=1) + "\n")
 
 
 def test(names: list[str]) -> None:
     """Add test predictions, for frozen models only."""
-    chosen = {name: results.pipeline(name) for name in names}
-    for name, pipeline in chosen.items():
-        if catalogue.frozen().get(name) != pipeline.fingerprint():
+    for name in names:
+        if (model := runs.shipped()[name]).frozen != model.fingerprint():
             raise SystemExit(f"{name} is not frozen as it stands. Freeze it and commit that first.")
-    for folder in {folder for pipeline in chosen.values() for folder in pipeline.folders}:
-        write(predictions(folder, ["val", "test"]), folder / results.PREDICTIONS, decimals=5)
+        for folder in model.folders:
+            predict(folder, folder, ["val", "test"])
+
+
+def copy(paths: list[str]) -> None:
+    """Ship a run that gives no grades: from its folder, to a folder in kneelab/shipped."""
+    copy_run(Path(paths[0]), storage.SHIPPED / paths[1])
 
 
 if __name__ == "__main__":
+    steps = {"knees": lambda _: knees(), "add": add, "freeze": freeze, "test": test, "copy": copy}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=["knees", "add", "freeze", "test"])
-    parser.add_argument("names", nargs="*", help="run folders for add; else shipped names")
-    parser.add_argument("--weights", action="store_true", help="with add: ship the weights too")
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("names", nargs="*")
     options = parser.parse_args()
     real_knees()
-    if options.step == "knees":
-        knees()
-    elif options.step == "add":
-        add([Path(name) for name in options.names], options.weights)
-    else:
-        {"freeze": freeze, "test": test}[options.step](options.names)
+    steps[options.step](options.names)

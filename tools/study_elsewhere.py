@@ -24,7 +24,7 @@ def worse_knees(grader: Grader, pictures: Pictures) -> pd.DataFrame:
 
 
 def without_rims(grader: Grader, crops: Pictures) -> np.ndarray:
-    return grader.pipeline.decide(grader.probabilities([*map(sanity.blur_rims, crops)]))
+    return grader.grade_crops([*map(sanity.blur_rims, crops)])
 
 
 if __name__ == "__main__":

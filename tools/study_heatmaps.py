@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from ship import real_knees, write_study
 
-from kneelab import data, phantoms, results, runs
+from kneelab import data, phantoms
 from kneelab.explain import gradcam, sanity
+from kneelab.grading import Grader
 from kneelab.knees import Knees
 from kneelab.models import inference
 
@@ -14,7 +15,7 @@ PER_GRADE = 12
 
 def checks(name: str, knees: Knees) -> pd.DataFrame:
     models, rng = (
-        [runs.load_model(f) for f in results.pipeline(name).folders],
+        Grader(name).models,
         np.random.default_rng(0),
     )
     view = gradcam.field_of_view(models)

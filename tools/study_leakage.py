@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from ship import real_knees, write_study
 
-from kneelab import images, runs, training
+from kneelab import images, models, training
 from kneelab.audit import duplicates
 from kneelab.backend import keras
 from kneelab.data import augmentation
@@ -21,14 +21,8 @@ from kneelab.models import inference
 from kneelab.recipes import RECIPES
 from kneelab.system import storage
 
-RECIPE = RECIPES["memoriser"]
+RECIPE = RECIPES["classroom"].changed(name="memoriser", augmentation=0, neighbour_share=0)
 COPIES = 3
-
-
-def joined(*parts: Knees) -> Knees:
-    columns = zip(*((p.images, p.grades, p.patients, p.sides) for p in parts), strict=True)
-    stack, grades, patients, sides = map(np.concatenate, columns)
-    return Knees(stack, grades, patients, sides, real=True, raw=True)
 
 
 def answers(model: keras.Model, knees: Knees) -> np.ndarray:
@@ -44,7 +38,7 @@ def rows(protocol: str, knees: Knees, given: np.ndarray) -> pd.DataFrame:
 def scored(protocol: str, train: Knees, val: Knees, test: Knees, root: Path) -> pd.DataFrame:
     folder = root / f"leak-{protocol.replace(' ', '-')}"
     training.train(RECIPE, train, val, folder, progress=True)
-    return rows(protocol, test, answers(runs.load_model(folder), test))
+    return rows(protocol, test, answers(models.load(folder), test))
 
 
 def shuffled_split(knees: Knees) -> list[Knees]:
@@ -54,7 +48,7 @@ def shuffled_split(knees: Knees) -> list[Knees]:
 
 
 def augmented(knees: Knees) -> Knees:
-    rng, copies = np.random.default_rng(0), joined(*[knees] * COPIES)
+    rng, copies = np.random.default_rng(0), knees[np.tile(np.arange(len(knees)), COPIES)]
     for row in range(len(knees), len(copies)):
         copies.images[row] = augmentation.augment(copies.images[row], rng, 0.5)
     return copies
@@ -93,18 +87,18 @@ if __name__ == "__main__":
     for seed in range(3):
         record = EveryEpoch(test, root / f"leak-answers/seed{seed}")
         training.train(RECIPE, train, val, root / f"leak-seed{seed}", seed, [record], progress=True)
-    provided = answers(runs.load_model(root / "leak-seed0"), test)
+    provided = answers(models.load(root / "leak-seed0"), test)
     candidates = [np.load(path) for path in sorted(root.glob("leak-answers/seed*.npy"))]
     luckiest = max(candidates, key=lambda given: np.mean(given == test.grades))
 
     crops, seen = second_crops(Path(sys.argv[1]), test)
-    pool = joined(train, val, test)
+    pool = train + val + test
     tables = [
         rows("provided split", test, provided),
         rows("selected on test", test, luckiest),
         scored("augmented after the split", augmented(train), val, test, root),
         rows("no second crops", test[seen], provided[seen]),
-        scored("second crops", joined(train, crops), val, test[seen], root),
+        scored("second crops", train + crops, val, test[seen], root),
     ]
     steps = {"split by knee": None, "augmented first": augmented, "oversampled first": oversampled}
     for protocol, step in steps.items():

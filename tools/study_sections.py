@@ -4,23 +4,23 @@ It trains each scorer that is not yet in the folder RUNS, which takes about two 
 and scores them all on the validation and test mice. It uses the shipped regressor and detector.
 """
 
-import shutil
 import sys
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from ship import write_study
+from experiments import SCORERS
+from ship import copy_run, write_study
 
-from kneelab import runs, training
+from kneelab import training
 from kneelab.histology import alignment, detection, framing, generated
 from kneelab.histology.sections import PROBABILITIES, STRIP, Sections
 from kneelab.histology.studies import Study
 from kneelab.models import inference
 from kneelab.recipes import RECIPES
 
-SMALL = ["oarsi-small", "oarsi-pilot", "oarsi-whole", "oarsi-crop", "oarsi-crop-then-rotate"]
+SMALL = ["oarsi-small", *SCORERS]
 LARGE = ["oarsi-vgg16", "oarsi-resnet50", "oarsi-xception"]
 WITH_WEIGHTS = ["oarsi-small", "oarsi-whole"]  # for lesson 18's heatmaps
 HELD_OUT = ("val", "test")
@@ -67,7 +67,7 @@ def sections(name: str, overlap: np.ndarray) -> pd.DataFrame:
 
 def moved_crops(folder: Path) -> pd.DataFrame:
     """A run's test answers for eight crops moved a little, and for one that misses a third."""
-    model, pictures = runs.load_model(folder), split("test").pictures()
+    model, pictures = alignment.load(folder), split("test").pictures()
     found = ALIGNER.poses(pictures)
     moves = {"as found": (0, 0, 1, 0), "spoiled": (0.33, 0, 1, 0)}
     for n, way in enumerate(np.arange(8) * np.pi / 4):
@@ -83,14 +83,12 @@ def moved_crops(folder: Path) -> pd.DataFrame:
 
 
 def scorer(name: str, seed: int, parent: Path) -> pd.DataFrame:
-    recipe, folder = RECIPES[name], parent / f"{name}-{seed}"
+    recipe, folder = (RECIPES | SCORERS)[name], parent / f"{name}-{seed}"
     train, val, test = (strips(part, recipe.network["view"]) for part in ("train", *HELD_OUT))
-    training.train(recipe, train, val, folder, seed, progress=True)
+    training.train(recipe, train[: recipe.train_knees], val, folder, seed, progress=True)
     if seed == 0:
-        (alignment.RUNS / name).mkdir(exist_ok=True)
-        for file in [runs.RECORD, runs.WEIGHTS][: 1 + (name in WITH_WEIGHTS)]:
-            shutil.copyfile(folder / file, alignment.RUNS / name / file)
-    probabilities = inference.predict(runs.load_model(folder), np.vstack([val.images, test.images]))
+        copy_run(folder, alignment.RUNS / name, weights=name in WITH_WEIGHTS)
+    probabilities = inference.predict(alignment.load(folder), np.vstack([val.images, test.images]))
     splits = np.repeat(HELD_OUT, [len(val), len(test)])
     return pd.DataFrame(probabilities, None, PROBABILITIES).assign(
         run=name, seed=seed, split=splits

@@ -6,9 +6,8 @@ from importlib import metadata
 
 from packaging.requirements import Requirement
 
-from kneelab import KneelabError, results
+from kneelab import KneelabError, runs
 from kneelab.data import chen, fetch
-from kneelab.runs import catalogue
 from kneelab.system import memory, storage
 
 REINSTALL = "Install kneelab again, into a new environment."
@@ -55,11 +54,10 @@ def cache() -> str:
 
 
 def models() -> str:
-    frozen = catalogue.frozen()
-    for name, fingerprint in frozen.items():
-        if results.pipeline(name).fingerprint() != fingerprint:
+    for name, model in (shipped := runs.shipped()).items():
+        if model.fingerprint() != model.frozen:
             raise KneelabError(f"The shipped weights of {name} have changed. {REINSTALL}")
-    return f"{len(frozen)} shipped models, unchanged"
+    return f"{len(shipped)} shipped models, unchanged"
 
 
 def xrays() -> str:

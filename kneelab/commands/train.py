@@ -1,6 +1,7 @@
 """`kneelab train`."""
 
 import argparse
+import ast
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from kneelab import KneelabError
 from kneelab.recipes import RECIPES, Recipe
 
 if TYPE_CHECKING:
+    from kneelab.knees import Knees
     from kneelab.training.batches import Examples
 
 
@@ -22,7 +24,7 @@ def _sections(options: argparse.Namespace, recipe: Recipe) -> list["Examples"]:
     else:
         study = generated.study(generated.FULL)
     print(f"{study}, scored by: {', '.join(study.raters)}.")
-    if not recipe.locates:
+    if recipe.kind == "scorer":
         study.refuse_ties()
     if not options.unfiltered:
         for file, fault in zip(study.table.file, faults := study.faults(), strict=True):
@@ -39,10 +41,10 @@ def _knees(options: argparse.Namespace, recipe: Recipe) -> list["Examples"]:
     if options.images:
         pattern = None if options.patient == "none" else options.patient or audit.SEVEN_DIGITS
         files = datasets.read(options.images, options.table, pattern)
-        knees, left_out = datasets.load(files, recipe.raw)
+        knees, left_out = datasets.load(files)
         for file, note in zip(left_out.file, left_out.note, strict=True):
             print(f"Left out {file}: {note}")
-        print(*(f"{split}: {len(some)} knees." for split, some in knees.items()))
+        print(datasets.describe(files, knees))
         return [knees["train"], knees["val"]]
     if not options.phantoms and chen.locate() is None:
         raise KneelabError(
@@ -51,22 +53,61 @@ def _knees(options: argparse.Namespace, recipe: Recipe) -> list["Examples"]:
     return [data.load(s, raw=recipe.raw, phantom=options.phantoms) for s in ("train", "val")]
 
 
+def _setting(text: str) -> tuple[str, object]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write {text!r} as NAME=VALUE")
+    try:
+        return name.replace("-", "_"), ast.literal_eval(value.capitalize())  # true, none, 1e-3
+    except (ValueError, SyntaxError):
+        return name.replace("-", "_"), value
+
+
+def _compare_with_start(options: argparse.Namespace, recipe: Recipe, val: "Knees") -> None:
+    from kneelab import metrics, results
+    from kneelab.grading import Grader
+
+    rule = results.run(options.out).rule
+    answers = {"this run": results.grades(options.out)}
+    if recipe.start:
+        start = Grader(recipe.start)
+        given = start.grade_crops(val.images, val.raw)
+        cut = options.two_classes and start.n_grades > 2
+        answers[f"{start.name}, its start"] = given >= options.two_classes if cut else given
+    print(f"On {len(val)} validation {val.source}, with this run deciding by the {rule} rule:")
+    print(metrics.compare(val.grades, answers).to_string(float_format="{:.3f}".format))
+    print(f"`kneelab runs {options.out}` shows the other rules.")
+
+
 def _train(options: argparse.Namespace) -> int:
-    recipe = RECIPES[options.recipe]
+    from kneelab.histology import networks
+    from kneelab.models import kinds
+    from kneelab.system import storage
+    from kneelab.training import plans, train
+
+    on_sections = RECIPES[options.recipe].kind in networks.KINDS
+    recipe = RECIPES[options.recipe].changed(**dict(options.set))
+    plans.check(recipe, networks.KINDS if on_sections else kinds.KINDS)
+    storage.refuse_unless_writable(options.out)
     if (options.table or options.patient) and not options.images:
         raise KneelabError("--table and --patient describe your own images. Give --images too.")
-    unfitting = ["patient"] if recipe.histology or options.table else []
-    unfitting += [] if recipe.histology else ["tilt", "detector", "unfiltered"]
-    if given := [name for name in unfitting if getattr(options, name)]:
+    unfitting = ["patient"] if on_sections or options.table else []
+    unfitting += ["two_classes"] if on_sections else ["tilt", "detector", "unfiltered"]
+    if given := [name.replace("_", "-") for name in unfitting if getattr(options, name)]:
         raise KneelabError(f"--{given[0]} does not go with this recipe and these images.")
-    train, val = (_sections if recipe.histology else _knees)(options, recipe)
-    from kneelab import training
+    parts = (_sections if on_sections else _knees)(options, recipe)
+    if options.two_classes is not None:
+        parts = [knees.two_classes(options.two_classes) for knees in parts]
+    examples, val = parts
 
-    print(f"Training {recipe.name} on {train.source}. If it is stopped, the same command resumes.")
-    run = training.train(recipe, train, val, options.out, options.seed, progress=True)
-    kept = run.history[run.kept_epoch - 1]
-    scores = [f"{name} {value:.3f}" for name, value in kept.items() if name.startswith("val_")]
-    print(f"{options.out} holds epoch {run.kept_epoch}. On {val.source}: {', '.join(scores)}.")
+    print(f"Training {recipe.name} on {val.source}. If it is stopped, the same command resumes.")
+    run = train(recipe, examples, val, options.out, options.seed, progress=True)
+    print(f"{options.out} holds epoch {run.kept_epoch}.")
+    if on_sections or kinds.KINDS[run.recipe.kind].views:
+        kept = run.history[run.kept_epoch - 1].items()
+        print(*(f"{name} {value:.3f}" for name, value in kept if name.startswith("val_")), sep=", ")
+    else:
+        _compare_with_start(options, recipe, val)
     return 0
 
 
@@ -75,6 +116,18 @@ def add_to(commands: argparse._SubParsersAction) -> None:
     train.add_argument("recipe", choices=RECIPES, metavar="RECIPE", help=", ".join(RECIPES))
     train.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
     train.add_argument("--seed", type=int, default=0)
+    train.add_argument(
+        "--set",
+        type=_setting,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a setting, as in epochs=4 or start=best",
+    )
+    train.add_argument(
+        "--two-classes", type=int, metavar="GRADE", help="tell this grade or more from the rest"
+    )
     source = train.add_mutually_exclusive_group()
     source.add_argument("--phantoms", action="store_true", help="train on drawn images")
     source.add_argument("--images", type=Path, metavar="FOLDER", help="train on your own")
@@ -82,6 +135,5 @@ def add_to(commands: argparse._SubParsersAction) -> None:
     train.add_argument("--patient", metavar="PATTERN", help="finds the patient in a file's name")
     for kind in ("tilt", "detector"):
         train.add_argument(f"--{kind}", metavar="DIR", help=f"your own cartilage-{kind} run")
-    train.set_defaults(command=_train)
-
     train.add_argument("--unfiltered", action="store_true", help="keep spoiled sections too")
+    train.set_defaults(command=_train)

@@ -2,7 +2,16 @@
 
 from kneelab.data.augmentation import augment, osteoxception, transform
 from kneelab.data.imbalance import class_weights, prior
-from kneelab.data.loading import load
+from kneelab.data.loading import in_form, load
 from kneelab.data.preprocessing import preprocess
 
-__all__ = ["augment", "class_weights", "load", "osteoxception", "preprocess", "prior", "transform"]
+__all__ = [
+    "augment",
+    "class_weights",
+    "in_form",
+    "load",
+    "osteoxception",
+    "preprocess",
+    "prior",
+    "transform",
+]

@@ -1,5 +1,6 @@
 """Load a split: the real X-rays where they are present, phantoms where they are not."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -48,3 +49,14 @@ def _crop(path: Path) -> np.ndarray:
 def _stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, int(status.st_mtime)  # Binder's image keeps only whole seconds
+
+
+def in_form(knees: Knees, raw: bool) -> Knees:
+    """The knees as a network takes them: raw, or preprocessed exactly once."""
+    if knees.raw == raw:
+        return knees
+    if raw:
+        raise KneelabError("This model takes raw images. Load the knees without raw=False.")
+    return replace(
+        knees, images=np.stack([*map(preprocessing.preprocess, knees.images)]), raw=False
+    )

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from kneelab import runs
 from kneelab.data import finder_examples
 from kneelab.images import geometry
 from kneelab.system.storage import SHIPPED
@@ -35,7 +34,9 @@ class Joint(NamedTuple):
 
 @cache
 def network() -> "keras.Model":
-    return runs.load_model(RUN)
+    from kneelab import models
+
+    return models.load(RUN)
 
 
 def look(views: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

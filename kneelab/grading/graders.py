@@ -1,4 +1,4 @@
-"""Grade pictures and files with a shipped model, or with a run of your own."""
+"""Grade pictures and files with a shipped model, or with one of your own."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -8,80 +8,147 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from kneelab import KneelabError, runs
+from kneelab import KneelabError, results, runs
 from kneelab.data.preprocessing import preprocess
-from kneelab.grading.cutting import Pictures, cut_out
+from kneelab.grading.cutting import Found, Pictures, cut_out
 from kneelab.images import many_files
 from kneelab.knees import N_GRADES
-from kneelab.runs import catalogue
+from kneelab.metrics import conformal, decisions
+from kneelab.runs import records
 
 if TYPE_CHECKING:
     from kneelab.backend import keras
+    from kneelab.models.loading import Member, Source
 
 PROBABILITIES = [f"p{grade}" for grade in range(N_GRADES)]
 POSE = ["x", "y", "width", "height", "tilt"]
-COLUMNS = ["grade", *PROBABILITIES, "note", "knee", *POSE]
 WHOLE_NUMBERS = {"grade": "Int64", "knee": "Int64"}
 
 
-class Grader:
-    """`Grader("classroom")`, or `Grader("runs/mine")`."""
+def _name(model: "Source") -> str:
+    if isinstance(model, list | tuple):
+        return " + ".join(map(_name, model))
+    return (
+        Path(model).resolve().name if isinstance(model, str | Path) else getattr(model, "name", "")
+    )
 
-    def __init__(self, model: str | Path = "best") -> None:
-        self.pipeline = catalogue.find(model)
-        recipe = self.pipeline.records[0].recipe
-        if recipe.locates:
-            raise KneelabError(f"{model} holds {recipe.name}, which only finds things.")
-        if recipe.histology:
-            raise KneelabError(f"{model} scores sections of cartilage. Use `kneelab score`.")
+
+class Grader:
+    """A shipped model by name, a run's folder, a .keras file, a Keras model, or a list to average.
+
+    >>> Grader("classroom").grade([images.read("knee.png")])
+    >>> Grader([my_model, "best"], rule="argmax").grade_crops(knees.images)
+
+    A shipped model or a run decides by its own rule, and anything else by the median.
+    """
+
+    def __init__(self, model: "Source" = "best", rule: str | None = None) -> None:
+        is_stored = isinstance(model, str | Path) and Path(model).suffix != ".keras"
+        self.source, self.name = model, _name(model)
+        self.stored = runs.find(model) if is_stored else None  # type: ignore[arg-type]
+        self.rule = decisions.known(rule or getattr(self.stored, "rule", decisions.DEFAULT_RULE))
+        self.n_grades = (
+            len(self.stored.runs[0].prior) if self.stored else self.models[0].output_shape[-1]
+        )
+        self.columns = ["grade", *PROBABILITIES[: self.n_grades], "note", "knee", *POSE]
 
     @cached_property
+    def members(self) -> list["Member"]:
+        from kneelab.models import kinds, loading  # late, so that a wrong path is refused at once
+
+        members = loading.members(self.source)
+        if any(m.description and kinds.kind_of(m.description).views for m in members):
+            raise KneelabError(f"{self.name} only finds things, and gives no grades.")
+        if len({member.network.output_shape for member in members}) > 1:
+            raise KneelabError("These models cannot be averaged: their scales differ.")
+        return members
+
+    @property
     def models(self) -> list["keras.Model"]:
-        return [runs.load_model(folder) for folder in self.pipeline.folders]
+        return [member.network for member in self.members]
 
-    def probabilities(self, crops: Pictures) -> np.ndarray:
-        """The networks' answer to raw 224×224 crops, whatever they show."""
-        from kneelab.models import inference
+    def _inputs(self, crops: Pictures, raw: bool) -> list[np.ndarray]:
+        """What each member is given."""
+        forms = {raw: np.asarray(crops)}
+        if not raw and any(member.raw for member in self.members):
+            raise KneelabError("This model takes raw images. Load the knees without raw=False.")
+        if raw and not all(member.raw for member in self.members):
+            forms[False] = np.stack([*map(preprocess, crops)])
+        return [forms[member.raw] for member in self.members]
 
-        records = self.pipeline.records
-        raw = np.asarray(crops)
-        ready = raw if all(r.recipe.raw for r in records) else np.stack([*map(preprocess, raw)])
-        opinions = [
-            inference.predict(model, raw if recipe.raw else ready, flip)
-            for model, recipe in zip(self.models, (run.recipe for run in records), strict=True)
-            for flip in [self.pipeline.flip and not recipe.symmetric]
-        ]
-        return np.mean(opinions, axis=0)
+    def probabilities(self, crops: Pictures, raw: bool = True) -> np.ndarray:
+        """The answer to 224×224 crops, whatever they show. `raw=False` if they are preprocessed."""
+        from kneelab import models
 
-    def grade_crops(self, crops: Pictures) -> np.ndarray:
-        """Those probabilities, decided by the model's rule."""
-        return self.pipeline.decide(self.probabilities(crops))
+        pairs = zip(self.members, self._inputs(crops, raw), strict=True)
+        return np.sum([m.share * models.predict(m.network, x, m.flip) for m, x in pairs], axis=0)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        prior = self.stored.runs[0].learned_prior() if self.stored else None
+        return decisions.decide(probabilities, self.rule, prior)
+
+    def grade_crops(self, crops: Pictures, raw: bool = True) -> np.ndarray:
+        """A grade for each 224×224 crop, by the model's rule."""
+        return self.decide(self.probabilities(crops, raw))
+
+    def heatmaps(self, crops: Pictures, grades: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Grad-CAM for each raw crop's grade, from 0 to 1."""
+        from kneelab import explain
+
+        pairs = zip(self.members, self._inputs(crops, raw=True), strict=True)
+        heat = sum(m.share * explain.heatmaps(m.network, x, list(grades)) for m, x in pairs)
+        return heat / np.max(heat, axis=(1, 2), keepdims=True).clip(1e-30)
+
+    @cached_property
+    def _allowed_surprise(self) -> float | None:
+        if not self.stored or not (self.stored.folders[0] / records.PREDICTIONS).exists():
+            return None
+        model = self.source if isinstance(self.source, str) else self.stored.folders[0]
+        return conformal.limit(results.labels(model).grade, results.probabilities(model))
+
+    def likely_grades(self, probabilities: np.ndarray) -> np.ndarray | None:
+        """Each knee's lowest and highest likely grade, or None without validation knees.
+
+        The range holds the readers' grade for 90% of those knees or more, and the model's own.
+        """
+        if self._allowed_surprise is None:
+            return None
+        likely = conformal.sets(probabilities, self._allowed_surprise)
+        likely[np.arange(len(likely)), self.decide(probabilities)] = True
+        return np.column_stack([likely.argmax(1), self.n_grades - 1 - likely[:, ::-1].argmax(1)])
 
     def grade(self, pictures: Pictures, cropped: bool = False) -> pd.DataFrame:
-        """A row for each knee, indexed by its picture's position. A declined picture has a note.
+        """Find the knees in whole pictures: a row for each, indexed by its picture's position.
 
-        `cropped` vouches that each picture is one knee, cut out as the training knees are.
+        What gets no grade has a row with a note. `cropped` vouches that each picture is one knee,
+        cut out as the training knees are.
         """
         if not len(pictures) or any(np.ndim(p) != 2 or p.dtype != np.uint8 for p in pictures):
             raise KneelabError("Give a list of grey uint8 pictures, as `images.read` returns.")
-        knees, declined = cut_out(pictures, cropped)
-        table = pd.DataFrame(np.nan, [knee.row for knee in knees], COLUMNS).assign(note="")
+        return self.grade_found(*cut_out(pictures, cropped))
+
+    def grade_found(self, knees: list[Found], notes: dict[int, str]) -> pd.DataFrame:
+        """That table, from what `cut_out` returned."""
+        table = pd.DataFrame(np.nan, [knee.row for knee in knees], self.columns).assign(note="")
         if knees:
             probabilities = self.probabilities([knee.crop for knee in knees])
-            table[PROBABILITIES] = probabilities.astype(float)
-            table["grade"] = self.pipeline.decide(probabilities)
+            table[PROBABILITIES[: self.n_grades]] = probabilities.astype(float)
+            table["grade"] = self.decide(probabilities)
             table[["knee", *POSE]] = [[k.number, *k.pose[:4], np.degrees(k.pose[4])] for k in knees]
-        whole = pd.concat([table, pd.Series(declined, name="note", dtype=str).to_frame()])
+        whole = pd.concat([table, pd.Series(notes, name="note", dtype=str).to_frame()])
         return whole.sort_index(kind="stable").astype(WHOLE_NUMBERS)
 
 
 def grade_files(
     paths: Sequence[str | Path],
-    model: str | Path | Grader = "best",
+    model: "Source | Grader" = "best",
     progress: bool = False,
     cropped: bool = False,
 ) -> pd.DataFrame:
-    """A row for each knee in the files, folders and zips. A declined file has only a note."""
+    """A row for each knee in the files, folders and zips. A declined file has only a note.
+
+    >>> grading.grade_files(["my_knees"], model="runs/mine")
+    """
     grader = model if isinstance(model, Grader) else Grader(model)
     table = many_files.run(paths, partial(grader.grade, cropped=cropped), progress=progress)
-    return table.reindex(columns=["file", *COLUMNS]).astype(WHOLE_NUMBERS)
+    return table.reindex(columns=["file", *grader.columns]).astype(WHOLE_NUMBERS)

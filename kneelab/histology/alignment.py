@@ -24,6 +24,14 @@ MARGIN = (1, 1, 1.1, 1, 1)  # a crop is longer than its box, since the cartilage
 Pictures = Sequence[np.ndarray]
 
 
+def load(folder: str | Path) -> "keras.Model":
+    """The network of a run on sections."""
+    from kneelab.histology.networks import KINDS
+    from kneelab.models.loading import network_in
+
+    return network_in(Path(folder), KINDS)
+
+
 def _look(model: "keras.Model", pictures: Pictures, frames: list[np.ndarray]) -> np.ndarray:
     from kneelab.models import inference
 
@@ -47,11 +55,11 @@ class Aligner:
 
     @cached_property
     def regressor(self) -> "keras.Model":
-        return runs.load_model(self.own.get("tilt", RUNS / "cartilage-tilt"))
+        return load(self.own.get("tilt", RUNS / "cartilage-tilt"))
 
     @cached_property
     def detector(self) -> "keras.Model":
-        return runs.load_model(self.own.get("detector", RUNS / "cartilage-detector"))
+        return load(self.own.get("detector", RUNS / "cartilage-detector"))
 
     def tilts(self, pictures: Pictures, looks: int = 2) -> np.ndarray:
         """In radians. Each look is at the picture as the looks before have turned it."""

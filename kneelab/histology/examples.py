@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from kneelab.data import augmentation
-from kneelab.histology import detection, framing
+from kneelab.histology import augmentation, detection, framing
 from kneelab.histology.sections import OVERVIEW, WHITE, Sections
 from kneelab.images import geometry
 
@@ -48,7 +47,7 @@ def example(
     return _view(picture, around, rng), detection.encode(box)
 
 
-def batch(sections: Sections, kind: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def batch(kind: str, sections: Sections, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     pairs = zip(sections.images, sections.poses, strict=True)
     views, targets = zip(*(example(*pair, kind, rng) for pair in pairs), strict=True)
     return np.stack(views), np.stack(targets)

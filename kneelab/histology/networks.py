@@ -1,14 +1,19 @@
 """The three networks of the histology pipeline. Each takes RGB images of 0 to 255."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
 from kneelab.backend import keras
-from kneelab.histology.sections import GRADES, OVERVIEW, STRIP
+from kneelab.histology import augmentation, examples
+from kneelab.histology.sections import GRADES, OVERVIEW, STRIP, View
 from kneelab.models import layers, transfer
+from kneelab.models.kinds import Kind
 
+ops = keras.ops
+Base = Literal["small", "vgg16", "resnet50", "xception"]
 IMAGENET_MEAN, IMAGENET_SPREAD = np.array([[123.7, 116.3, 103.5], [58.4, 57.1, 57.4]])
 
 
@@ -18,7 +23,7 @@ def _small(image: Any, stages: Sequence[tuple[int, int]]) -> Any:
     return layers.tower(x, (16, 5, 2), stages)
 
 
-def _large(image: Any, base: str, learns: str) -> Any:
+def _large(image: Any, base: str, learns: transfer.Learns) -> Any:
     mean, spread = (
         np.full((2, 3), 127.5) if base == "xception" else (IMAGENET_MEAN, IMAGENET_SPREAD)
     )
@@ -27,7 +32,7 @@ def _large(image: Any, base: str, learns: str) -> Any:
     return body(keras.layers.Rescaling((1 / spread).tolist(), (-mean / spread).tolist())(image))
 
 
-def tilt_regressor(base: str = "small", learns: str = "all") -> keras.Model:
+def tilt_regressor(base: Base = "small", learns: transfer.Learns = "all") -> keras.Model:
     """From an overview to the cartilage's tilt in degrees."""
     image = keras.Input((*OVERVIEW, 3))
     if base == "small":
@@ -51,8 +56,10 @@ def detector() -> keras.Model:
     return keras.Model(image, head(x), name="detector")
 
 
-def scorer(base: str = "small", learns: str = "all") -> keras.Model:
-    """From a strip to a probability for each OARSI grade."""
+def scorer(
+    view: View = "rotate then crop", base: Base = "small", learns: transfer.Learns = "all"
+) -> keras.Model:
+    """From a strip, which was cut as `view` says, to a probability for each OARSI grade."""
     image = keras.Input((*STRIP, 3))
     if base == "small":
         x = _small(image, [(32, 0), (64, 1), (96, 0)])
@@ -62,5 +69,20 @@ def scorer(base: str = "small", learns: str = "all") -> keras.Model:
     else:
         x = keras.layers.GlobalAveragePooling2D()(_large(image, base, learns))
         x = keras.layers.Dropout(0.5)(keras.layers.Dense(256, "relu")(x))
-    grades = keras.layers.Dense(len(GRADES), activation="softmax", dtype="float32")(x)
-    return keras.Model(image, grades, name="scorer")
+    return keras.Model(image, layers.softmax_head(x, len(GRADES)), name="scorer")
+
+
+def _detector_loss(targets: Any, outputs: Any) -> Any:
+    """Every cell's error in "is it here?", and the error in the box for the cells where it is."""
+    here = targets[..., 0]
+    found = ops.binary_crossentropy(here[..., None], outputs[..., :1], from_logits=True)[..., 0]
+    # Height counts most: a strip is thin, so a small miss up or down loses much of it.
+    miss = ops.sum(ops.abs(targets[..., 1:] - outputs[..., 1:]) * [1.0, 4.0, 4.0, 4.0], axis=-1)
+    return ops.sum(found + here * miss, axis=(1, 2)) / 4
+
+
+KINDS = {
+    "tilt": Kind(tilt_regressor, partial(examples.batch, "tilt"), keras.losses.mean_absolute_error),
+    "detector": Kind(detector, partial(examples.batch, "detector"), _detector_loss),
+    "scorer": Kind(scorer, styles=augmentation.STYLES),
+}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kneelab import KneelabError, runs
 from kneelab.histology import quality
-from kneelab.histology.alignment import Aligner
+from kneelab.histology.alignment import Aligner, load
 from kneelab.histology.sections import GENERATED, GRADES, PROBABILITIES
 from kneelab.histology.studies import Study
 from kneelab.images import many_files
@@ -25,7 +25,7 @@ class Scorer:
         self.run = runs.read(Path(model))
         if self.run.recipe.kind != "scorer":
             raise KneelabError(f"{model} holds {self.run.recipe.name}, which scores no sections.")
-        self.network = runs.load_model(model)
+        self.network = load(model)
         self.view = self.run.recipe.network["view"]
         self.aligner = Aligner(self.run.data.get("tilt"), self.run.data.get("detector"))
 

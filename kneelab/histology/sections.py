@@ -1,7 +1,7 @@
 """What the histology modules agree on: the OARSI scale, the views, and a stack to train on."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -14,7 +14,8 @@ PROBABILITIES = [f"p{label}" for label in GRADE_LABELS]  # their columns in a ta
 GENERATED = "generated sections"
 WHITE = 245  # an empty slide
 
-VIEWS = ("whole", "crop", "crop then rotate", "rotate then crop")
+View = Literal["whole", "crop", "crop then rotate", "rotate then crop"]
+VIEWS = get_args(View)
 OVERVIEW = (96, 160)  # rows and columns that the tilt regressor and the detector see
 STRIP = (48, 192)  # and that a scorer sees
 
@@ -30,6 +31,13 @@ class Sections:
     notes: dict[str, Any] = field(default_factory=dict)  # for the run's record
     raw = True
     n_grades = len(GRADES)
+
+    @property
+    def kinds(self) -> dict[str, Any]:
+        """The kinds of network that training may build for sections."""
+        from kneelab.histology.networks import KINDS  # here, since it loads Keras
+
+        return KINDS
 
     def __len__(self) -> int:
         return len(self.grades)

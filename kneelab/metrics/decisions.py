@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from kneelab import KneelabError
+
+RULES = ("median", "argmax", "prior-adjusted")
+DEFAULT_RULE = "median"  # it needs no prior, so a small or lopsided training set cannot upset it
+
 
 def argmax(probabilities: np.ndarray) -> np.ndarray:
     """The most probable grade: the rule for accuracy."""
@@ -26,11 +31,19 @@ def least_cost(probabilities: np.ndarray, costs: np.ndarray) -> np.ndarray:
     return (probabilities @ costs).argmin(-1)
 
 
-def decide(probabilities: np.ndarray, rule: str, prior: np.ndarray) -> np.ndarray:
-    """Apply the rule called "argmax", "prior-adjusted" or "median"."""
-    if rule == "prior-adjusted":
-        return prior_adjusted(probabilities, prior)
-    return {"argmax": argmax, "median": median}[rule](probabilities)
+def known(rule: str) -> str:
+    if rule not in RULES:
+        raise KneelabError(f"There is no rule called {rule!r}. Choose from {', '.join(RULES)}.")
+    return rule
+
+
+def decide(probabilities: np.ndarray, rule: str, prior: np.ndarray | None = None) -> np.ndarray:
+    """Apply one of RULES."""
+    if known(rule) != "prior-adjusted":
+        return median(probabilities) if rule == "median" else argmax(probabilities)
+    if prior is None:
+        raise KneelabError("The prior-adjusted rule needs a run, which knows its training grades.")
+    return prior_adjusted(probabilities, prior)
 
 
 def top_two(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -1,6 +1,19 @@
-"""Networks: build them, load them and ask them."""
+"""Networks: build them, load them, ask them and export them."""
 
+from kneelab.models.exporting import export
 from kneelab.models.inference import embeddings, predict
-from kneelab.models.networks import build, mirrored_cnn, plain_cnn
+from kneelab.models.kinds import build
+from kneelab.models.loading import load
+from kneelab.models.networks import plain_cnn
+from kneelab.models.own import as_classifier, ends_in_logits
 
-__all__ = ["build", "embeddings", "mirrored_cnn", "plain_cnn", "predict"]
+__all__ = [
+    "as_classifier",
+    "build",
+    "embeddings",
+    "ends_in_logits",
+    "export",
+    "load",
+    "plain_cnn",
+    "predict",
+]

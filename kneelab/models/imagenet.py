@@ -45,7 +45,9 @@ def _downloaded(backbone: keras.Model) -> list[np.ndarray]:
 
 def start(model: keras.Model) -> None:
     """Give a backbone, or the one inside `model`, its ImageNet weights."""
-    backbone = next(part for part in [model, *model.layers] if part.name in transfer.TOP)
+    backbone = next((part for part in [model, *model.layers] if part.name in transfer.TOP), None)
+    if backbone is None:
+        raise KneelabError("This network has no backbone that could start from ImageNet.")
     if backbone.name == "resnet18":
         with np.load(RESNET18) as stored:
             arrays = [stored[name].astype(np.float32) for name in stored.files]

@@ -1,15 +1,17 @@
-"""The few layers that Keras does not have."""
+"""The parts that our networks share. All but one are plain Keras, so that a saved model is too."""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from kneelab.backend import keras
+from kneelab.data import preprocessing
 from kneelab.knees import SIZE
 
 ops = keras.ops
 
 
+@keras.saving.register_keras_serializable("kneelab")
 class FastBatchNorm(keras.layers.BatchNormalization):
     """BatchNormalization with the same weights and results, in one kernel where there is one.
 
@@ -43,7 +45,7 @@ def convolve(x: Any, filters: int, size: int = 3, stride: int = 1) -> Any:
     return FastBatchNorm()(x)
 
 
-def tower(x: Any, stem: Sequence[int], stages: Sequence[Sequence[int]]) -> Any:
+def tower(x: Any, stem: Sequence[Any], stages: Sequence[Sequence[int]]) -> Any:
     """`stem` is (filters, size, stride). A stage is (filters, residual steps), and halves maps."""
     x = keras.layers.ReLU()(convolve(x, *stem))
     for filters, residual_steps in stages:
@@ -53,61 +55,62 @@ def tower(x: Any, stem: Sequence[int], stages: Sequence[Sequence[int]]) -> Any:
     return x
 
 
-class StandardBand(keras.layers.Layer):
-    """Cut out a band of each image, with bone bright, a mean of 0 and a spread of 1.
+def standard_band(images: Any, top: int, rows: int, columns: int) -> Any:
+    """A band of each image, with bone bright, a mean of 0 and a spread of 1.
 
     So exposure, and being a negative, make no difference to the layers that follow.
     """
 
-    def __init__(self, top: int, rows: int, columns: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"dtype": "float32", "autocast": False})
-        side = (SIZE - columns) // 2
-        self.band = slice(None), slice(top, top + rows), slice(side, SIZE - side)
+    def mean(part: Any) -> Any:
+        # Constant to a gradient, so that Grad-CAM can trace each pixel back to its own place.
+        return ops.stop_gradient(ops.mean(part, axis=(1, 2, 3), keepdims=True))
 
-    def call(self, images: Any) -> Any:
-        def mean(part: Any) -> Any:
-            # Constant to a gradient, so that Grad-CAM can trace each pixel back to its own place.
-            return ops.stop_gradient(ops.mean(part, axis=(1, 2, 3), keepdims=True))
-
-        # The test of `preprocessing.correct_inversion`.
-        sides = (mean(images[:, :, :20]) + mean(images[:, :, -20:])) / 2
-        sign = ops.where(mean(images[:, 40:184, 62:162]) < sides, -1.0, 1.0)
-        centred = images[self.band] - mean(images[self.band])
-        return centred * (sign * ops.rsqrt(mean(centred * centred) + 1))
+    if top + rows > SIZE:
+        raise ValueError(f"{rows} rows from row {top} reach outside the image")
+    centre, sides = preprocessing.centre_and_sides(images, mean)
+    sign = ops.where(centre < sides, -1.0, 1.0)
+    side = (SIZE - columns) // 2
+    band = images[:, top : top + rows, side : SIZE - side]
+    centred = band - mean(band)
+    return centred * (sign * ops.rsqrt(mean(centred * centred) + 1))
 
 
-class MirroredHalves(keras.layers.Layer):
+def mirrored_halves(images: Any) -> Any:
     """Cut n images down the middle into 2n, each with the knee's outer edge on its left."""
-
-    def call(self, images: Any) -> Any:
-        left, right = ops.split(images, 2, axis=2)
-        return ops.concatenate([left, ops.flip(right, axis=2)], axis=0)
+    left, right = ops.split(images, 2, axis=2)
+    return ops.concatenate([left, ops.flip(right, axis=2)], axis=0)
 
 
-class JoinHalves(keras.layers.Layer):
+def join_halves(features: Any) -> Any:
     """Turn the 2n halves' features into n rows: the larger of each pair, and their mean."""
-
-    def call(self, features: Any) -> Any:
-        left, right = ops.split(features, 2, axis=0)
-        return ops.concatenate([ops.maximum(left, right), (left + right) / 2], axis=-1)
+    left, right = ops.split(features, 2, axis=0)
+    return ops.concatenate([ops.maximum(left, right), (left + right) / 2], axis=-1)
 
 
-class Coral(keras.layers.Layer):
+def softmax_head(features: Any, n_grades: int) -> Any:
+    return keras.layers.Dense(n_grades, activation="softmax", dtype="float32")(features)
+
+
+def coral_head(features: Any, n_grades: int) -> Any:
     """An ordinal head: one severity score, and a threshold for each "is it above grade k?"."""
+    severity = keras.layers.Dense(1, use_bias=False, dtype="float32")(features)
+    # Keras has no layer of bare weights. A PReLU that is given -1 returns its own, negated.
+    minus_ones = ops.repeat(ops.zeros_like(severity), n_grades - 1, axis=1) - 1
+    gaps = -keras.layers.PReLU("ones", dtype="float32")(minus_ones)
+    # Positive gaps keep the thresholds in order, so that no probability is negative.
+    above = ops.sigmoid(severity - ops.cumsum(ops.softplus(gaps), axis=1) + n_grades / 2)
+    edges = ops.concatenate([ops.ones_like(severity), above, ops.zeros_like(severity)], axis=1)
+    return edges[:, :-1] - edges[:, 1:]
 
-    def __init__(self, n_grades: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.n_grades = n_grades
 
-    def build(self, input_shape: tuple[int, ...]) -> None:
-        self.kernel = self.add_weight(shape=(input_shape[-1], 1), name="kernel")
-        self.gaps = self.add_weight(shape=(self.n_grades - 1,), initializer="ones", name="gaps")
+def coral_loss(targets: Any, probabilities: Any) -> Any:
+    """Binary cross-entropy, summed over the questions "is it above grade k?"."""
+    wanted, answered = (1 - ops.cumsum(p, axis=1)[:, :-1] for p in (targets, probabilities))
+    return ops.sum(ops.binary_crossentropy(wanted, answered), axis=1)
 
-    def thresholds(self) -> Any:
-        """Positive gaps keep them in order, so that no probability is negative."""
-        return ops.cumsum(ops.softplus(self.gaps)) - self.n_grades / 2
 
-    def call(self, features: Any) -> Any:
-        above = ops.sigmoid(ops.matmul(features, self.kernel) - self.thresholds())
-        edges = ops.concatenate([ops.ones_like(above[:, :1]), above, 0 * above[:, :1]], axis=1)
-        return edges[:, :-1] - edges[:, 1:]
+def all_of(model: keras.Layer) -> list[keras.Layer]:
+    """The layers of a model in order, with nested models opened up."""
+    if not isinstance(model, keras.Model):
+        return [model]
+    return list(dict.fromkeys(layer for part in model.layers for layer in all_of(part)))

@@ -1,12 +1,16 @@
 """The knees' networks. Each takes 224×224 images of 0 to 255, and crops and scales them itself."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Interval
+from pydantic import NonNegativeInt, PositiveInt
 
 from kneelab.backend import keras
-from kneelab.histology import networks
 from kneelab.knees import JOINT_ROW, N_GRADES, SIZE
-from kneelab.models import finder, layers, resnet, transfer
+from kneelab.models import layers, resnet
+
+Pixels = Annotated[int, Interval(ge=2, le=SIZE)]
 
 
 def _crop(rows: int, columns: int = SIZE) -> keras.layers.Cropping2D:
@@ -15,14 +19,10 @@ def _crop(rows: int, columns: int = SIZE) -> keras.layers.Cropping2D:
     return keras.layers.Cropping2D(((top, SIZE - rows - top), (side, side)), name="crop")
 
 
-def _softmax(n_grades: int) -> keras.layers.Dense:
-    return keras.layers.Dense(n_grades, activation="softmax", dtype="float32")
-
-
 def plain_cnn(
-    width: int, rows: int = SIZE, shrink: int = 1, n_grades: int = N_GRADES
+    width: PositiveInt, rows: Pixels = SIZE, shrink: PositiveInt = 1, n_grades: int = N_GRADES
 ) -> keras.Model:
-    """The model card's CNN: narrow at width 32, wide at 48 (lessons 04 and 06).
+    """The published pair's CNN: narrow at width 32, wide at 48 (lessons 04 and 06).
 
     It sees `rows` rows around the joint, made `shrink` times smaller.
     """
@@ -36,18 +36,18 @@ def plain_cnn(
         x = keras.layers.MaxPooling2D()(x)
     x = keras.layers.GlobalAveragePooling2D()(x)
     x = keras.layers.Dropout(0.3)(x)
-    return keras.Model(image, _softmax(n_grades)(x), name="plain_cnn")
+    return keras.Model(image, layers.softmax_head(x, n_grades), name="plain_cnn")
 
 
 def mirrored_cnn(
-    rows: int,
-    columns: int,
-    stem: Sequence[int],
+    rows: Pixels,
+    columns: Pixels,
+    stem: Sequence[Any],
     stages: Sequence[Sequence[int]],
     ordinal: bool = False,
     n_grades: int = N_GRADES,
     features: int | None = None,
-    top: int | None = None,
+    top: NonNegativeInt | None = None,
 ) -> keras.Model:
     """The classroom CNN: one small tower reads both halves of the joint (lesson 07).
 
@@ -64,34 +64,20 @@ def mirrored_cnn(
     if top is None:
         x = keras.layers.Rescaling(1 / 64, offset=-2)(_crop(rows, columns)(image))
     else:
-        x = layers.StandardBand(top, rows, columns)(image)
-    x = layers.JoinHalves()(tower(layers.MirroredHalves()(x)))
+        x = layers.standard_band(image, top, rows, columns)
+    x = layers.join_halves(tower(layers.mirrored_halves(x)))
     x = keras.layers.Dropout(0.1)(x)
-    head = layers.Coral(n_grades, dtype="float32") if ordinal else _softmax(n_grades)
-    return keras.Model(image, head(x), name="mirrored_cnn")
+    head = layers.coral_head if ordinal else layers.softmax_head
+    return keras.Model(image, head(x, n_grades), name="mirrored_cnn")
 
 
-def mirrored_resnet(top: int, rows: int, columns: int, n_grades: int = N_GRADES) -> keras.Model:
+def mirrored_resnet(
+    top: NonNegativeInt, rows: Pixels, columns: Pixels, n_grades: int = N_GRADES
+) -> keras.Model:
     """The classroom CNN's design, with three stages of ResNet-18 for a tower (lesson 08)."""
     tower = resnet.resnet18(rows, columns // 2)
     image = keras.Input((SIZE, SIZE, 1))
-    x = tower(layers.MirroredHalves()(layers.StandardBand(top, rows, columns)(image)))
-    x = layers.JoinHalves()(keras.layers.GlobalAveragePooling2D()(x))
+    x = tower(layers.mirrored_halves(layers.standard_band(image, top, rows, columns)))
+    x = layers.join_halves(keras.layers.GlobalAveragePooling2D()(x))
     x = keras.layers.Dropout(0.1)(x)
-    return keras.Model(image, _softmax(n_grades)(x), name="mirrored_resnet")
-
-
-def build(network: dict[str, Any]) -> keras.Model:
-    """The model that a recipe's `network` describes, with random weights."""
-    settings = {name: value for name, value in network.items() if name != "view"}
-    builders: dict[str, Any] = {
-        "plain": plain_cnn,
-        "mirrored": mirrored_cnn,
-        "resnet": mirrored_resnet,
-        "transfer": transfer.transfer_cnn,
-        "finder": finder.joint_finder,
-        "tilt": networks.tilt_regressor,
-        "detector": networks.detector,
-        "scorer": networks.scorer,
-    }
-    return builders[settings.pop("kind")](**settings)
+    return keras.Model(image, layers.softmax_head(x, n_grades), name="mirrored_resnet")

@@ -1,7 +1,7 @@
 """The papers' networks: a backbone that can start from ImageNet, and a new head (lesson 13)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from kneelab.backend import keras
 from kneelab.knees import JOINT_ROW, N_GRADES, SIZE
@@ -17,18 +17,19 @@ TOP = {
     "xception": "block13",
     "efficientnet-b5": "block7",
 }
+Base = Literal["resnet18", "resnet50", "vgg16", "xception", "efficientnet-b5"]
+Learns = Literal["all", "top", "none"]
 PENALTY = 1e-5  # both papers use weight penalties, and neither gives their size
 
 
 def _vgg16(rows: int | None, columns: int | None) -> keras.Model:
-    """Its thirteen convolutions (Simonyan and Zisserman 2015), under timm's names."""
-    x = image = keras.Input((rows, columns, 3))
-    for block, places in enumerate([(0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28)]):
-        x = keras.layers.MaxPooling2D()(x) if block else x
-        for place in places:
-            filters, name = min(64 * 2**block, 512), f"features.{place}"
-            x = keras.layers.Conv2D(filters, 3, padding="same", activation="relu", name=name)(x)
-    return keras.Model(image, x, name="vgg16")
+    """Keras's, up to its last convolution and under timm's names, so that timm's weights fit."""
+    whole = keras.applications.VGG16(False, None, input_shape=(rows, columns, 3))
+    convolutions = [layer for layer in whole.layers if layer.weights]
+    places = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
+    for layer, place in zip(convolutions, places, strict=True):
+        layer.name = f"features.{place}"
+    return keras.Model(whole.input, convolutions[-1].output, name="vgg16")
 
 
 def backbone(
@@ -44,8 +45,7 @@ def backbone(
     return model
 
 
-def freeze(model: keras.Model, learns: str) -> None:
-    """`learns` is "all", "top" or "none"."""
+def freeze(model: keras.Model, learns: Learns) -> None:
     learning = learns == "all"
     for layer in model.layers:
         learning |= learns == "top" and layer.name.startswith(TOP[model.name])
@@ -69,9 +69,9 @@ def _dense_head(x: Any) -> Any:
 
 
 def transfer_cnn(
-    base: str,
-    head: str,
-    learns: str = "all",
+    base: Base,
+    head: Literal["osteoxception", "dense"],
+    learns: Learns = "all",
     rows: int = SIZE,
     size: Sequence[int] = (SIZE, SIZE),
     n_grades: int = N_GRADES,
@@ -85,7 +85,7 @@ def transfer_cnn(
     top = min(JOINT_ROW - rows // 2, SIZE - rows)
     image = keras.Input((SIZE, SIZE, 1))
     if head == "osteoxception":
-        x = layers.StandardBand(top, rows, SIZE)(image)
+        x = layers.standard_band(image, top, rows, SIZE)
     else:
         x = keras.layers.Cropping2D(((top, SIZE - rows - top), (0, 0)))(image)
         x = keras.layers.Rescaling(1 / IMAGENET_SPREAD, -IMAGENET_MEAN / IMAGENET_SPREAD)(x)
@@ -95,5 +95,4 @@ def transfer_cnn(
     if body.input_shape[-1] == 3:
         x = keras.layers.Concatenate()([x] * 3)
     x = {"osteoxception": _osteoxception_head, "dense": _dense_head}[head](body(x))
-    grades = keras.layers.Dense(n_grades, activation="softmax", dtype="float32")(x)
-    return keras.Model(image, grades, name="transfer_cnn")
+    return keras.Model(image, layers.softmax_head(x, n_grades), name="transfer_cnn")

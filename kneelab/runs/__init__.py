@@ -1,5 +1,6 @@
 """Trained models on disk, and their names. Nothing here loads Keras."""
 
-from kneelab.runs.records import FORMAT, RECORD, WEIGHTS, Run, compact, load_model, read, write
+from kneelab.runs.catalogue import StoredModel, choose_rule, find, shipped
+from kneelab.runs.records import Run, read
 
-__all__ = ["FORMAT", "RECORD", "WEIGHTS", "Run", "compact", "load_model", "read", "write"]
+__all__ = ["Run", "StoredModel", "choose_rule", "find", "read", "shipped"]

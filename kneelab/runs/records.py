@@ -1,23 +1,25 @@
-"""A training run on disk. The format is described in docs/reference.md."""
+"""A training run on disk. docs/runs.md describes the format."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from kneelab import KneelabError
-from kneelab.data import preprocessing
+from kneelab.knees import Knees
+from kneelab.metrics.decisions import DEFAULT_RULE
 from kneelab.recipes import Recipe
 from kneelab.system import storage
 
-if TYPE_CHECKING:
-    from kneelab.backend import keras
-
-FORMAT = 3
-RECORD, WEIGHTS = "run.json", "weights.npz"
+FORMAT = 4
+RECORD, WEIGHTS, FROZEN = "run.json", "weights.npz", "frozen.json"
+PREDICTIONS, SEEN = "predictions.csv.gz", "seen.npz"
 
 
 @dataclass
@@ -33,6 +35,14 @@ class Run:
     history: list[dict[str, float]] = field(default_factory=list)
     kept_epoch: int = 0  # whose weights are stored, counting from 1
     finished: bool = False
+    rule: str = DEFAULT_RULE
+
+    def learned_prior(self) -> np.ndarray:
+        """Each grade's share as the network met it, after weighting and resampling."""
+        evened = self.recipe.class_weight_power + self.recipe.balanced_sampling
+        shares = np.array(self.prior)
+        shares[shares > 0] **= 1 - evened
+        return shares / shares.sum()
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT} | asdict(self), indent=1) + "\n"
@@ -40,50 +50,67 @@ class Run:
     @staticmethod
     def from_json(text: str) -> "Run":
         fields = json.loads(text)
-        if (version := fields.pop("format")) > FORMAT:  # earlier ones only lack recipe fields
+        if (version := fields.pop("format")) > FORMAT:
             raise KneelabError(f"This run has format {version}. Upgrade kneelab to open it.")
-        return Run(**fields | {"recipe": Recipe(**fields["recipe"])})
+        recipe = Recipe(**fields["recipe"])  # settings that a format lacks take their defaults
+        if version < 4:  # these stored no rule, and keep the one that they were graded by
+            balanced = recipe.class_weight_power >= 1 or recipe.balanced_sampling
+            fields["rule"] = "argmax" if balanced else "prior-adjusted"
+        return Run(**fields | {"recipe": recipe})
 
 
-def read(folder: Path) -> Run:
+@contextmanager
+def reading(path: Path, advice: str = "Restore it from a copy.") -> Iterator[Path]:
+    """For any file of a run: one that cannot be read gets a message."""
     try:
-        return Run.from_json((folder / RECORD).read_text())
-    except FileNotFoundError:
-        raise KneelabError(f"{folder} holds no run: {RECORD} is missing.") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise KneelabError(f"{folder / RECORD} is not a kneelab run ({error}).") from error
+        yield path
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        BadZipFile,
+    ) as error:
+        raise KneelabError(f"{path} is missing or damaged. {advice}") from error
 
 
-def compact(weights: list[np.ndarray]) -> list[np.ndarray]:
-    """Kernels are nearly all of the bytes. The rest stays exact: a variance may not fit."""
-    return [array.astype(np.float16) if array.ndim == 4 else array for array in weights]
+def read(folder: str | Path) -> Run:
+    if not Path(folder, RECORD).exists():
+        raise KneelabError(f"{folder} holds no run: {RECORD} is missing.")
+    with reading(Path(folder, RECORD)) as path:
+        return Run.from_json(path.read_text())
 
 
-def write(folder: Path, run: Run, weights: list[np.ndarray]) -> None:
-    with storage.replacing(folder / WEIGHTS) as draft:
-        np.savez(draft, *compact(weights))
+def write(folder: Path, run: Run) -> None:
     with storage.replacing(folder / RECORD) as draft:
         draft.write_text(run.to_json())
 
 
-def load_model(folder: str | Path) -> "keras.Model":
-    """Rebuild a run's network and give it the stored weights. No code is read from the folder."""
-    from kneelab import models  # here, so that reading a record does not load TensorFlow
+def seen(folder: Path, split: str) -> np.ndarray:
+    """`Knees.hashes` of a run's images in a split. "train" includes its starting model's.
 
-    folder = Path(folder)
+    A shipped run, or one of format 3 or earlier, has no list. The real X-rays' lists stand in.
+    """
+    if (folder / SEEN).exists():
+        with reading(folder / SEEN) as path, np.load(path) as stored:
+            return stored[split]
     run = read(folder)
-    if run.preprocessing not in (None, preprocessing.SETTINGS):
-        raise KneelabError(
-            f"{folder} was trained with the preprocessing {run.preprocessing}, "
-            f"but it is now {preprocessing.SETTINGS}. Restore those settings, or train again."
-        )
-    model = models.build(run.recipe.network)
-    try:
-        with np.load(folder / WEIGHTS, allow_pickle=False) as stored:
-            model.set_weights([stored[name].astype(np.float32) for name in stored.files])
-    except (OSError, EOFError, ValueError, BadZipFile) as error:
-        raise KneelabError(
-            f"{folder / WEIGHTS} is missing, damaged or from another network. "
-            "Restore it, or train again."
-        ) from error
-    return model
+    with np.load(storage.SHIPPED / SEEN) as real:
+        hashes = real.get(run.data[split], np.array([], "<u8"))
+    if run.recipe.start and split == "train":
+        return np.union1d(hashes, seen(storage.SHIPPED / "runs" / run.recipe.start, split))
+    return hashes
+
+
+def refuse_if_seen(knees: Knees, folders: Sequence[Path], splits: Sequence[str]) -> None:
+    """No model is tested on what it has learned from."""
+    hashes = knees.hashes()
+    for folder, split in product(folders, splits):
+        if (known := np.isin(hashes, seen(folder, split))).any():
+            use = {"train": "trained", "val": "validated"}[split]
+            raise KneelabError(
+                f"This model, or the one that it started from, was {use} on {known.sum()} of these "
+                f"{len(knees)} knees, such as {knees.names[known][0]}. They cannot test it."
+            )

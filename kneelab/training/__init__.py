@@ -1,8 +1,10 @@
-"""Train a recipe, or a Keras model of your own."""
+"""Train a recipe, or a Keras model of your own, into a folder from which it can resume."""
 
+from kneelab.recipes import RECIPES
 from kneelab.training.batches import soft_labels
-from kneelab.training.callbacks import ValidationScores
+from kneelab.training.folds import cross_validate
 from kneelab.training.live import LiveCurves
-from kneelab.training.loop import LOCK, train
+from kneelab.training.trainer import train
+from kneelab.training.validation import ValidationScores
 
-__all__ = ["LOCK", "LiveCurves", "ValidationScores", "soft_labels", "train"]
+__all__ = ["RECIPES", "LiveCurves", "ValidationScores", "cross_validate", "soft_labels", "train"]

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
-from kneelab.data import augmentation, finder_examples, imbalance
-from kneelab.histology import examples as section_views
-from kneelab.histology.sections import Sections
-from kneelab.knees import N_GRADES, Knees
+from kneelab.data import imbalance
+from kneelab.knees import N_GRADES
 from kneelab.models import inference
+from kneelab.models.kinds import Kind
 from kneelab.recipes import Recipe
 
-Examples = Knees | Sections
+# `Knees`, or other images that offer the same, with the `kinds` of network that suit them.
+Examples = Any
 
 
 def soft_labels(neighbour_share: float, n_grades: int = N_GRADES) -> np.ndarray:
@@ -21,15 +22,8 @@ def soft_labels(neighbour_share: float, n_grades: int = N_GRADES) -> np.ndarray:
     return (neighbours + np.diag(1 - neighbours.sum(axis=1))).astype(np.float32)
 
 
-def views(examples: Examples, kind: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """A random view of each image, and its target, for a network that locates things."""
-    if isinstance(examples, Sections):
-        return section_views.batch(examples, kind, rng)
-    return finder_examples.batch(examples.images, rng)
-
-
 def epoch(
-    examples: Examples, recipe: Recipe, rng: np.random.Generator
+    examples: Examples, recipe: Recipe, kind: Kind, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield (images, targets, weights). Every batch is full, since a fixed shape runs faster."""
     count, grades, n_grades = len(examples), examples.grades, examples.n_grades
@@ -39,15 +33,14 @@ def epoch(
     else:
         order = rng.permutation(count)
     weights = imbalance.class_weights(grades, recipe.class_weight_power, n_grades).astype("float32")
-    share = recipe.neighbour_share
-    labels = soft_labels(share, n_grades) if share else np.arange(n_grades)
+    labels = soft_labels(recipe.neighbour_share, n_grades)
 
     def batch(rows: np.ndarray) -> tuple[np.ndarray, ...]:
-        if recipe.locates:
-            return views(examples[rows], recipe.kind, rng)
+        if kind.views:
+            return kind.views(examples[rows], rng)
         images = examples.images[rows]
         if recipe.augmentation:
-            augment = augmentation.STYLES[recipe.augmentation_style]
+            augment = kind.styles[recipe.augmentation_style]
             images = np.stack([augment(image, rng, recipe.augmentation) for image in images])
         return inference.with_channels(images), labels[grades[rows]], weights[grades[rows]]
 

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from kneelab.backend import keras
-from kneelab.runs import Run
+from kneelab.runs import Run, records
 from kneelab.system import storage
 
 FILE = "resume.npz"
+ADVICE = "The run cannot go on from it. Train into a new folder."
 
 
 def _variables(model: keras.Model) -> list[keras.Variable]:
@@ -23,13 +24,13 @@ def save(folder: Path, run: Run, model: keras.Model, kept: list[np.ndarray]) -> 
 
 
 def read_run(folder: Path) -> Run:
-    with np.load(folder / FILE) as stored:
+    with records.reading(folder / FILE, ADVICE) as path, np.load(path) as stored:
         return Run.from_json(str(stored["arr_0"]))
 
 
 def restore(folder: Path, model: keras.Model) -> list[np.ndarray]:
     """Put the saved state into a compiled `model`, and return the weights kept so far."""
-    with np.load(folder / FILE) as stored:
+    with records.reading(folder / FILE, ADVICE) as path, np.load(path) as stored:
         arrays = [stored[name] for name in stored.files[1:]]
     variables = _variables(model)
     for variable, array in zip(variables, arrays, strict=False):

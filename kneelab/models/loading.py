@@ -1,0 +1,123 @@
+"""From a name, a run's folder, a .keras file or a Keras model, to networks that can be asked."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
+from zipfile import BadZipFile
+
+import numpy as np
+
+from kneelab import KneelabError, runs
+from kneelab.backend import keras
+from kneelab.data import preprocessing
+from kneelab.knees import SIZE
+from kneelab.models import kinds, own
+from kneelab.runs import records
+
+Source: TypeAlias = str | Path | keras.Model | Sequence["Source"]
+# A network that takes preprocessed images has a name that ends so, since a name survives saving.
+PREPROCESSED = "_on_preprocessed_images"
+# The runs that each model in memory has come from, so that freezing knows what it trained on.
+ORIGINS: WeakKeyDictionary[keras.Model, list[Path]] = WeakKeyDictionary()
+
+
+class Member(NamedTuple):
+    """One network of an ensemble. A single model is an ensemble of one."""
+
+    network: keras.Model
+    flip: bool = False
+    share: float = 1
+    origins: Sequence[Path] = ()
+    description: kinds.Description | None = None  # if it has just been loaded from a run
+
+    @property
+    def raw(self) -> bool:
+        return not self.network.name.endswith(PREPROCESSED)
+
+
+def network_in(folder: Path, known: Mapping[str, kinds.Kind] = kinds.KINDS) -> keras.Model:
+    """Rebuild a run's network and give it the stored weights. No code is read from the folder."""
+    run = runs.read(folder)
+    if run.preprocessing not in (None, dict(preprocessing.SETTINGS)):
+        raise KneelabError(
+            f"{folder} was trained with the preprocessing {run.preprocessing}, "
+            f"but it is now {preprocessing.SETTINGS}. Restore those settings."
+        )
+    if folder.parent == runs.catalogue.SHIPPED_RUNS and not (folder / records.WEIGHTS).exists():
+        usable = ", ".join(runs.shipped())
+        raise KneelabError(
+            f"Only the predictions of {folder.name} ship. These have weights: {usable}."
+        )
+    with records.reading(folder / records.RECORD):
+        model = kinds.build(run.recipe.network, known)
+    advice = "Restore it from a copy, or train into a new folder."
+    with records.reading(folder / records.WEIGHTS, advice) as path, np.load(path) as stored:
+        kinds.set_weights(model, [stored[name].astype(np.float32) for name in stored.files])
+    mark(model, run.recipe.raw, [folder])
+    return model
+
+
+def mark(model: keras.Model, raw: bool, origins: Sequence[Path]) -> None:
+    model.name = model.name.removesuffix(PREPROCESSED) + ("" if raw else PREPROCESSED)
+    ORIGINS[model] = [folder.resolve() for folder in origins]
+
+
+def _from_file(path: Path) -> keras.Model:
+    if not path.is_file():
+        raise KneelabError(f"{path} does not exist. Check the path.")
+    try:
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except (OSError, BadZipFile, KeyError, TypeError, ValueError) as error:
+        raise KneelabError(f"{path} is damaged, or holds code. {own.NOT_PLAIN}") from error
+
+
+def members(source: Source) -> list[Member]:
+    """In a list of sources, each has an equal say."""
+    if isinstance(source, keras.Model):
+        return [Member(own.as_classifier(source), origins=ORIGINS.get(source, []))]
+    if isinstance(source, list | tuple) and source:
+        return [m._replace(share=m.share / len(source)) for part in source for m in members(part)]
+    if not isinstance(source, str | Path):
+        raise KneelabError(
+            f"Give a model's name, a run's folder, a .keras file, a Keras model, or a list of "
+            f"those. This is {type(source).__name__}."
+        )
+    if Path(source).suffix == ".keras":
+        return members(_from_file(Path(source)))
+    stored, found = runs.find(source), []
+    for folder, run in zip(stored.folders, stored.runs, strict=True):
+        flip = stored.flip and kinds.kind_of(run.recipe.network).flips
+        share = 1 / len(stored.folders)
+        found.append(Member(network_in(folder), flip, share, [folder], run.recipe.network))
+    return found
+
+
+def combined(parts: Sequence[Member]) -> keras.Model:
+    """One model that gives the members' average answer."""
+    if len({(part.raw, part.network.output_shape[-1]) for part in parts}) > 1:
+        raise KneelabError(
+            "To make one Keras model, all of these must have the same grades, and take the same "
+            "images: raw, or preprocessed. `Grader` can average raw with preprocessed."
+        )
+    if len(parts) == 1 and not parts[0].flip:
+        return parts[0].network
+    image, total = keras.Input((SIZE, SIZE, 1)), 0
+    for number, part in enumerate(parts):
+        # Wrapped, because Keras refuses two parts of one name.
+        network = keras.Sequential([part.network], name=f"member_{number}")
+        views = [image, keras.ops.flip(image, axis=2)] if part.flip else [image]
+        for view in views:
+            total += network(view) * (part.share / len(views))
+    model = keras.Model(image, total, name="ensemble")
+    mark(model, parts[0].raw, [folder for part in parts for folder in part.origins])
+    return model
+
+
+def load(source: Source) -> keras.Model:
+    """One Keras model for a shipped name, a run's folder or a .keras file. A list is averaged.
+
+    >>> models.load("classroom").summary()
+    >>> both = models.load(["classroom", "best"])
+    """
+    return combined(members(source))

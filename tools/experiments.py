@@ -1,0 +1,65 @@
+"""The shipped runs that are not simply a recipe: each is one with a setting or two changed.
+
+A name that ends in -seed1 or -seed2 is the same run with that seed.
+"""
+
+from kneelab.recipes import RECIPES, Recipe
+
+# The knee papers' heads and recipes, on a backbone and a view that suit two cores.
+_STAND_IN = {"base": "resnet18", "rows": 134, "size": [96, 160], "epochs": 6}
+
+
+def _variants(recipe: str, changes: dict[str, dict]) -> dict[str, Recipe]:
+    return {name: RECIPES[recipe].changed(name=name, **some) for name, some in changes.items()}
+
+
+ABLATIONS = {
+    **_variants(
+        "baseline",
+        {
+            "no-augmentation": {"augmentation": 0},
+            "raw-images": {"raw": True},
+            "inverse-weights": {"class_weight_power": 1},
+            "sqrt-weights": {"class_weight_power": 0.5},
+            "balanced-sampling": {"balanced_sampling": True},
+            "coral": {"ordinal": True},
+            "adamw": {"optimizer": "adamw"},
+            "hard-labels": {"neighbour_share": 0},
+        },
+    ),
+    **_variants(
+        "classroom",
+        {"classroom-adamw": {"optimizer": "adamw"}, "classroom-all-rows": {"top": 0, "rows": 224}},
+    ),
+    **_variants(
+        "resnet-varied",
+        {"resnet": {"epochs": 8, "augmentation": 0.8, "augmentation_style": "card"}},
+    ),
+    **_variants(
+        "osteoxception",
+        {
+            "osteo-fine-tuned": _STAND_IN,
+            "osteo-frozen": _STAND_IN | {"learns": "none"},
+            "osteo-scratch": _STAND_IN | {"learns": "all", "imagenet": False},
+            "osteo-upright": _STAND_IN | {"augmentation_style": "bold"},
+        },
+    ),
+    **_variants("efficientnet-b5", {"dense-head": _STAND_IN | {"learns": "all"}}),
+}
+SCORERS = _variants(
+    "oarsi-small",
+    {
+        "oarsi-pilot": {"train_knees": 388, "epochs": 40},
+        "oarsi-whole": {"view": "whole"},
+        "oarsi-crop": {"view": "crop"},
+        "oarsi-crop-then-rotate": {"view": "crop then rotate"},
+    },
+)
+SEEDS = {"resnet-varied": 1, "resnet-muon": 2}
+
+# These were frozen and scored on the test split too. Their predictions ship, and no weights.
+TESTED = [
+    f"{name}{seed}" for name in ("baseline", "raw-images") for seed in ("", "-seed1", "-seed2")
+]
+TESTED += ["classroom-seed1", "classroom-seed2"]
+SCRATCH_ENSEMBLE = ["raw-images", "raw-images-seed1", "raw-images-seed2", "narrow"]
