@@ -36,8 +36,9 @@ def _file(grader: Grader) -> Path | None:
         if storage.SHIPPED in (folder := grader.stored.folders[0]).parents:
             raise KneelabError(f"{grader.name} ships frozen. `Grader` can score it on your knees.")
         return folder / records.FROZEN
-    on_disk = isinstance(grader.source, str | Path)
-    return Path(grader.source).with_suffix(f".{records.FROZEN}") if on_disk else None
+    if isinstance(grader.source, str | Path):
+        return Path(grader.source).with_suffix(f".{records.FROZEN}")
+    return None
 
 
 def _recorded(grader: Grader) -> dict[str, str] | None:

@@ -202,7 +202,7 @@ sys.modules["kneelab"] = None
 import keras
 images = np.load("images.npy")
 for name in sys.argv[1:]:
-    given = np.stack([*map(preprocess, images)]) if name in ("pair", "ordinal", "flipped") else images
+    given = images if name == "best" else np.stack([*map(preprocess, images)])
     model = keras.saving.load_model(name + ".keras")
     np.save(name, model.predict(given[..., None], verbose=0))
 """
