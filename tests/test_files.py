@@ -2,49 +2,31 @@
 
 import io
 import struct
-import zipfile
+import time
 import zlib
+from pathlib import Path
 
 import cv2
+import joblib
 import numpy as np
 import pandas as pd
-import pydicom
 import pytest
 from PIL import Image
+from pydicom import uid
+from saved_files import SECRETS, as_dicom, by_pillow, encoded, write, zipped
 
 from kneelab import KneelabError, grading, images, phantoms
 from kneelab.commands import cli
-from kneelab.images import archives
+from kneelab.images import archives, many_files
 
 KNEE = phantoms.of_grade(3).image
 DEEP = KNEE.astype(np.uint16) * 16
-SECRETS = {"PatientName": "Secretson^Ann", "PatientID": "SECRET-77", "PatientBirthDate": "19510203"}
 
 
-def encoded(suffix, image):
-    return cv2.imencode(suffix, image)[1].tobytes()
-
-
-def by_pillow(image, kind, **options):
-    image.save(buffer := io.BytesIO(), kind, **options)
-    return buffer.getvalue()
-
-
-def as_dicom(pixels, kind="MONOCHROME2", bits=12, compress=False, **fields):
-    scan = pydicom.Dataset()
-    scan.SOPClassUID, scan.SOPInstanceUID = pydicom.uid.ComputedRadiographyImageStorage, "1.2.3"
-    scan.set_pixel_data(pixels, kind, bits)
-    scan.update(SECRETS | fields)
-    if compress:
-        scan.compress(pydicom.uid.RLELossless)
-    scan.save_as(buffer := io.BytesIO(), enforce_file_format=True)
-    return buffer.getvalue()
-
-
-def turned_by_exif():
+def turned_by_exif(kind):
     exif = Image.Exif()
     exif[0x0112] = 6  # "turn me clockwise"
-    return by_pillow(Image.fromarray(np.rot90(KNEE)), "JPEG", exif=exif, quality=97)
+    return by_pillow(Image.fromarray(np.rot90(KNEE)), kind, exif=exif.tobytes(), quality=97)
 
 
 def shuffled_palette():
@@ -77,33 +59,42 @@ LOSSLESS = {
     ),
     "saved from a website.jpg": by_pillow(Image.fromarray(KNEE), "WEBP", lossless=True),
     "colour.dcm": as_dicom(np.dstack([KNEE] * 3), "RGB", 8),
-    "packed.dcm": as_dicom(DEEP, compress=True),
+    "packed.dcm": as_dicom(DEEP, syntax=uid.RLELossless),
+    "JPEG Lossless": as_dicom(DEEP, syntax=uid.JPEGLosslessSV1),
+    "JPEG Lossless 6": as_dicom(DEEP, syntax=uid.JPEGLossless),
+    "JPEG-LS": as_dicom(DEEP, syntax=uid.JPEGLSLossless),
+    "JPEG 2000": as_dicom(DEEP, syntax=uid.JPEG2000Lossless),
+    "no preamble": as_dicom(DEEP)[132:],
+    "no preamble or syntax": as_dicom(DEEP, old=True),
+    "inverse.dcm": as_dicom(4095 - DEEP, PresentationLUTShape="INVERSE"),
+    "inverse, said twice.dcm": as_dicom(4095 - DEEP, "MONOCHROME1", PresentationLUTShape="INVERSE"),
+    "thumbnail last.tif": cv2.imencodemulti(".tif", [DEEP, KNEE[::4, ::4]])[1].tobytes(),
+    "thumbnail first.tif": cv2.imencodemulti(".tif", [KNEE[::2, ::2], DEEP])[1].tobytes(),
+    "ImageJ.tif": by_pillow(Image.fromarray(DEEP), "TIFF", tiffinfo={50838: 12, 50839: b"IJIJ"}),
+    "IMG_0001.HEIC": by_pillow(Image.fromarray(KNEE), "HEIF", quality=-1),
+    "old.gif": by_pillow(Image.fromarray(KNEE), "GIF"),
 }
 CHANGED = {
     "negative.png": encoded(".png", 255 - KNEE),
-    "turned.JPG": turned_by_exif(),
+    "turned.JPG": turned_by_exif("JPEG"),
+    "turned.heic": turned_by_exif("HEIF"),
+    "12-bit JPEG": as_dicom(DEEP, syntax=uid.JPEGExtended12Bit),
+    "tall pixels.dcm": as_dicom(cv2.resize(DEEP, (448, 224)), ImagerPixelSpacing=[0.2, 0.1]),
     "large.jpeg": encoded(".jpg", cv2.resize(KNEE, (900, 900), interpolation=cv2.INTER_CUBIC)),
 }
 
 
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
-
-
-def zipped(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 @pytest.mark.parametrize("name", LOSSLESS)
-def test_lossless_copy_has_the_same_pixels_up_to_exposure(name, tmp_path):
+def test_lossless_copy_has_the_same_pixels_up_to_exposure(name, tmp_path, capfd):
     picture = images.read(write(tmp_path, {name: LOSSLESS[name]}) / name)
     assert picture.dtype == np.uint8 and np.corrcoef(picture.ravel(), KNEE.ravel())[0, 1] > 0.9999
+    assert images.find(tmp_path) == [tmp_path / name] and capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("name", ["turned.JPG", "turned.heic", "12-bit JPEG"])
+def test_lossy_copy_is_upright_and_close(name, tmp_path):
+    picture = images.read(write(tmp_path, {name: CHANGED[name]}) / name)
+    assert np.corrcoef(picture.ravel(), KNEE.ravel())[0, 1] > 0.998
 
 
 @pytest.mark.parametrize("model", ["classroom", "best"])
@@ -113,10 +104,63 @@ def test_same_knee_gets_the_same_grade_however_it_is_saved(model, tmp_path):
     assert np.ptp(table[grading.PROBABILITIES].to_numpy(), axis=0).max() < 0.1
 
 
-def test_dicom_window_is_applied_before_the_inversion(tmp_path):
-    stored = np.tile(np.array([0, 1000, 1500, 2000, 4095], np.uint16), (2, 1))
-    write(tmp_path, {"a": as_dicom(stored, "MONOCHROME1", WindowCenter=1500, WindowWidth=1000)})
-    np.testing.assert_allclose(images.read(tmp_path / "a")[0], [255, 255, 127, 0, 0], atol=1)
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.png", b"", "is empty"),
+        ("brain.nii.gz", b"x", r"in the \.nii\.gz format"),
+        ("raw.DNG", LOSSLESS["16-bit.TIFF"], r"in the \.DNG format"),
+        ("IM1", as_dicom(DEEP, syntax=uid.DeflatedExplicitVRLittleEndian), "as Deflated"),
+        ("IM2", LOSSLESS["JPEG-LS"].replace(b"1.2.4.80", b"1.2.4.94"), "as JPIP"),
+        ("IM3", LOSSLESS["JPEG-LS"].replace(b"10008.1.2.4.80", b"99999.1.2.4.80"), "maker's own"),
+        ("IM4", LOSSLESS["JPEG Lossless"][:-999], "DICOM file that is cut short"),
+        ("IM5", LOSSLESS["plain.png"][:-999], "cut short, damaged, or not a usual kind of PNG"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unreadable_picture_is_listed_with_its_true_reason(name, content, reason, tmp_path):
+    write(tmp_path, {name: content, "notes.txt": b"x", "viewer.dat": b"\x02" + bytes(200)})
+    assert images.find(tmp_path) == [tmp_path / name]
+    with pytest.raises(KneelabError, match=reason):
+        images.read(tmp_path / name)
+
+
+def test_locked_folder_is_named_and_the_rest_go_on(tmp_path, monkeypatch):
+    names = ["a.png", "locked/b.png", "lost+found/c.png", "z.png"]
+    write(tmp_path, dict.fromkeys(names, LOSSLESS["plain.png"]))
+
+    def locked(method):  # since no mode keeps root out
+        def refuse(path, *arguments):
+            if path.name in ("locked", "lost+found"):
+                raise PermissionError(13, "Permission denied")
+            return method(path, *arguments)
+
+        return refuse
+
+    for method in ("iterdir", "open"):
+        monkeypatch.setattr(Path, method, locked(getattr(Path, method)))
+    table = many_files.run(
+        [tmp_path], lambda pictures: pd.DataFrame({"note": [""] * len(pictures)})
+    )
+    assert [Path(file).name for file in table.file] == ["a.png", "locked", "z.png"]
+    assert table.note.tolist() == ["", "The file cannot be read: Permission denied", ""]
+
+
+@pytest.mark.parametrize("cores", [1, 64])
+def test_pixels_in_hand_do_not_grow_with_the_cores(cores, tmp_path, monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
+    monkeypatch.setattr(many_files, "PIXELS_AHEAD", 2.5 * KNEE.size)
+    monkeypatch.setattr(many_files, "BYTES_AT_ONCE", KNEE.size)
+    started, ahead = [], []
+    monkeypatch.setattr(images.reading, "read", lambda *_: started.append(1) or KNEE)
+
+    def judge(pictures):
+        time.sleep(0.01)  # reading gets as far ahead as it may
+        ahead.append(len(started) - len(ahead))
+        return pd.DataFrame({"note": [""]})
+
+    knee = write(tmp_path, {"a": LOSSLESS["plain.png"]}) / "a"
+    assert len(many_files.judge_each([knee] * 20, judge)) == 20 and max(ahead) <= 2
 
 
 def test_batch_explains_each_failure_and_tells_nothing_of_a_patient(tmp_path, capfd):
@@ -143,7 +187,9 @@ def test_batch_explains_each_failure_and_tells_nothing_of_a_patient(tmp_path, ca
     table = pd.read_csv(io.StringIO(printed.out))
     assert len(table) == len(files) and "Skipped 3" in printed.err
     assert (table.grade.notna() == table.file.str.contains(r"good\.")).all()
-    assert table.note[table.grade.isna()].str.contains(r"cut short|holds \d pictures").all()
+    assert (
+        table.note[table.grade.isna()].str.contains(r"is empty$|cut short|holds \d pictures").all()
+    )
     assert not any(secret in printed.out + printed.err for secret in [*SECRETS.values(), "Secret"])
 
 
@@ -159,11 +205,12 @@ def png_that_claims(width, height):
         png_that_claims(8000, 8000),
         png_that_claims(60_000, 60_000),
         as_dicom(DEEP, Rows=9000, Columns=9000),
+        as_dicom(DEEP, PixelAspectRatio=[5000, 1]),
     ],
-    ids=["large", "vast", "DICOM"],
+    ids=["large", "vast", "DICOM", "once its pixels are square"],
 )
 def test_huge_picture_is_refused_before_it_is_decoded(content, tmp_path, monkeypatch):
-    monkeypatch.delattr(cv2, "imdecode")
+    monkeypatch.delattr(cv2, "imdecodemulti")
     with pytest.raises(KneelabError, match="50 million pixels"):
         images.read(write(tmp_path, {"huge": content}) / "huge")
 
@@ -181,6 +228,13 @@ def test_archive_cannot_write_outside_its_folder(name, tmp_path):
     with pytest.raises(KneelabError, match="leads out"):
         archives.unpack(tmp_path / "a.zip", tmp_path / "inside")
     assert [path.name for path in tmp_path.rglob("*")] == ["a.zip"]
+
+
+def test_only_the_wanted_files_of_an_archive_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "MAX_BYTES", 10)
+    write(tmp_path, {"a.zip": zipped({"x\\small.png": bytes(9), "x/large.h5": bytes(99)})})
+    archives.unpack(tmp_path / "a.zip", tmp_path / "inside", lambda name: name.suffix == ".png")
+    assert list((tmp_path / "inside").rglob("*.*")) == [tmp_path / "inside/x/small.png"]
 
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_FILES"])

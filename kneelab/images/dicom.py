@@ -3,29 +3,70 @@
 pydicom's own messages can quote those fields, so none is passed on.
 """
 
+import io
+import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
+import pydicom
+from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
+from pydicom import filereader, uid
+from pydicom.pixels.decoders.base import DecodeRunner
 
 from kneelab import KneelabError
+from kneelab.images import grey_levels
 
-UNREADABLE = "is a DICOM file that is cut short or damaged"
-NO_IMAGE = "is a DICOM file that holds no image"
+DAMAGED = "is a DICOM file that is cut short or damaged"
+SPACINGS = ["PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing", "PixelAspectRatio"]
+DECODERS: dict[uid.UID, Callable[..., np.ndarray]] = {
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, imagecodecs.jpeg8_decode),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode),
+    **dict.fromkeys([uid.JPEG2000Lossless, uid.JPEG2000], imagecodecs.jpeg2k_decode),
+    **dict.fromkeys(
+        [uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K], imagecodecs.jpeg2k_decode
+    ),
+}
+READABLE = {*DECODERS, *uid.UncompressedTransferSyntaxes, uid.RLELossless}
+READABLE -= {uid.DeflatedExplicitVRLittleEndian}  # it is inflated whole, before any size is known
 
 warnings.filterwarnings("ignore", module="pydicom")
+logging.getLogger("pydicom").propagate = False
 
 
-def is_dicom(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
+def is_available(syntax: uid.UID) -> bool:
+    """With `_decode`, this makes the module a plugin of pydicom's."""
+    return syntax in DECODERS
+
+
+def _decode(frame: bytes, runner: DecodeRunner) -> bytes:
+    decoder, size = DECODERS[runner.transfer_syntax], (runner.columns, runner.rows)
+    if b"\xff\xd9" not in frame:  # ends each kind of JPEG; the missing rows would be made up
+        raise ValueError("The frame is cut short.")
+    # A damaged frame may claim gigabytes. The other two decoders stop when `out` is too small.
+    if decoder is imagecodecs.jpeg2k_decode and Jpeg2KImageFile(io.BytesIO(frame)).size != size:
+        raise ValueError("The frame and the header disagree.")
+    if decoder is imagecodecs.jpeg8_decode and runner.samples_per_pixel == 3:
+        decoder = partial(decoder, colorspace="RGB", outcolorspace="RGB")  # pydicom converts
+    image = decoder(frame, out=bytearray(int(runner.frame_length())))
+    if image.shape[1::-1] != size:
+        raise ValueError("The frame and the header disagree.")
+    runner.set_option("bits_allocated", 8 * image.itemsize)
+    runner.set_option("planar_configuration", 0)
+    return image.tobytes()
+
+
+for _syntax in DECODERS:
+    pydicom.pixels.get_decoder(_syntax).add_plugin("kneelab", (__name__, "_decode"))
 
 
 @contextmanager
-def _discreetly(problem: str = UNREADABLE) -> Iterator[None]:
+def _discreetly(problem: str = DAMAGED) -> Iterator[None]:
     try:
         yield
     except KneelabError:
@@ -34,43 +75,73 @@ def _discreetly(problem: str = UNREADABLE) -> Iterator[None]:
         raise KneelabError(problem) from None
 
 
-def size(path: Path) -> tuple[int, int, int]:
-    """Width, height and number of frames."""
-    import pydicom  # here, since it takes a third of a second
-
-    with _discreetly():
-        meta = pydicom.filereader.read_file_meta_info(path)
-        syntax = meta.TransferSyntaxUID
-        # A deflated file would be inflated whole, before its size could be checked.
-        if syntax.is_deflated or not pydicom.pixels.get_decoder(syntax).is_available:
-            raise KneelabError(f"is compressed as {syntax.name}. Export it uncompressed")
-        header = pydicom.dcmread(path, stop_before_pixels=True)
-        if "Rows" not in header and "Image" not in meta.MediaStorageSOPClassUID.name:
-            raise KneelabError(NO_IMAGE)
-        return header.Columns, header.Rows, int(header.get("NumberOfFrames") or 1)
-
-
-def pixels(path: Path, colour: bool) -> np.ndarray:
-    """As a viewer would show them, with bone bright."""
-    import pydicom
-
-    with _discreetly():
-        scan = pydicom.dcmread(path)
-        kind, syntax = scan.PhotometricInterpretation, scan.file_meta.TransferSyntaxUID
-        packed = (
-            f"is cut short, or a kind of {syntax.name} that cannot be read. Export it uncompressed"
+def _open(path: Path, header_only: bool = False) -> pydicom.Dataset:
+    with path.open("rb") as file:
+        filereader.read_preamble(file, force=True)
+        meta = filereader.read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    syntax = meta.get("TransferSyntaxUID")
+    if syntax and syntax not in READABLE:
+        name = syntax.name if syntax.type == "Transfer Syntax" else "a maker's own format"
+        raise KneelabError(f"is a DICOM file compressed as {name}. Export it uncompressed")
+    scan = pydicom.dcmread(path, stop_before_pixels=header_only, force=True)
+    if not syntax:  # old scanners do not say, and pydicom has worked it out
+        scan.file_meta.TransferSyntaxUID = next(
+            plain
+            for plain in uid.UncompressedTransferSyntaxes
+            if (plain.is_implicit_VR, plain.is_little_endian) == scan.original_encoding
         )
-        with _discreetly(packed if syntax.is_compressed else UNREADABLE):
-            image = scan.pixel_array
-        for setting in scan.group_dataset(0x0028):  # scanners leave some of these blank
-            if setting.is_empty or (setting.keyword == "WindowWidth" and setting.value == 0):
-                del scan[setting.tag]
-        if kind == "PALETTE COLOR":
+    return scan
+
+
+def _square_size(scan: pydicom.Dataset) -> tuple[int, int]:
+    """Width and height once the pixels are square. The side with the longer ones gets more."""
+    stated = (np.ravel(scan.get(name) or []).astype(float) for name in SPACINGS)
+    tall, wide = next((pair for pair in stated if len(pair) == 2 and pair.min() > 0), (1, 1))
+    if abs(tall / wide - 1) < 0.01:
+        return int(scan.Columns), int(scan.Rows)
+    return round(scan.Columns * max(wide / tall, 1)), round(scan.Rows * max(tall / wide, 1))
+
+
+def size(path: Path) -> tuple[int, int, int]:
+    """Width, height and number of frames. A report or an index has none."""
+    with _discreetly():
+        scan = _open(path, header_only=True)
+        kind = scan.get("SOPClassUID") or scan.file_meta.get("MediaStorageSOPClassUID")
+        if "Rows" not in scan and "Image" not in kind.name:
+            return 0, 0, 0
+        return *_square_size(scan), int(scan.get("NumberOfFrames") or 1)
+
+
+def _bone_bright(stored: np.ndarray, scan: pydicom.Dataset) -> np.ndarray:
+    """Windows and VOI tables are left out: made for one view, they may clip the bone to white."""
+    image = stored
+    if scan.get("ModalityLUTSequence"):
+        image = pydicom.pixels.apply_modality_lut(stored, scan)
+    # A file that says both of these means one inversion, not two.
+    inverse = scan.PhotometricInterpretation == "MONOCHROME1"
+    inverse |= scan.get("PresentationLUTShape") == "INVERSE"
+    if inverse != ((scan.get("RescaleSlope") or 1) < 0):
+        white = 2**scan.BitsStored - 1 if image is stored and image.dtype.kind == "u" else -1
+        image = np.array(white).astype(image.dtype) - image
+    ends = [scan.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    padding = np.array([end for end in ends if end is not None]).astype(stored.dtype)
+    if len(padding):
+        image[(stored >= padding.min()) & (stored <= padding.max())] = np.iinfo(image.dtype).min
+    return image
+
+
+def pixels(path: Path) -> np.ndarray:
+    """Grey with bone bright, or RGB, in square pixels of 8 bits."""
+    with _discreetly():
+        scan = _open(path)
+        syntax = scan.file_meta.TransferSyntaxUID
+        plugin = "kneelab" if syntax in DECODERS else "pydicom" if syntax.is_compressed else ""
+        unusual = f"{DAMAGED}, or holds an unusual kind of {syntax.name}"
+        with _discreetly(unusual if plugin else DAMAGED):
+            image = pydicom.pixels.pixel_array(scan, index=0, decoding_plugin=plugin)
+        del scan.PixelData  # as large again as the picture
+        image = image.astype(image.dtype.newbyteorder("="), copy=False)
+        if scan.PhotometricInterpretation == "PALETTE COLOR":
             image = pydicom.pixels.apply_color_lut(image, scan)
-        if image.ndim == 3:
-            return image if colour else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        image = pydicom.pixels.apply_voi_lut(pydicom.pixels.apply_modality_lut(image, scan), scan)
-    if kind == "MONOCHROME1":
-        image = 255 - image if image.dtype == np.uint8 else -image.astype(np.float32)
-    image = image if image.dtype == np.uint8 else image.astype(np.float32)
-    return np.dstack([image] * 3) if colour else image
+        image = grey_levels.to_8_bits(image if image.ndim == 3 else _bone_bright(image, scan))
+        return cv2.resize(image, _square_size(scan), interpolation=cv2.INTER_CUBIC)

@@ -16,6 +16,7 @@ from kneelab.images import archives, reading
 from kneelab.system import parallel
 
 BYTES_AT_ONCE = 13_000_000  # of decoded pictures: 256 knees, or one full-size X-ray
+PIXELS_AHEAD = 40_000_000  # each takes about 6 bytes while it is being decoded
 
 # From pictures to rows, indexed by each picture's position.
 Judge = Callable[[list[np.ndarray]], pd.DataFrame]
@@ -56,6 +57,11 @@ def _sources(
     return sources
 
 
+def share_of_memory(source: Path | str) -> float:
+    """For `parallel.each`: however many cores there are, only so many pixels are read ahead."""
+    return 0 if isinstance(source, str) else reading.pixel_count(source) / PIXELS_AHEAD
+
+
 def _read(source: Path | str, colour: bool) -> np.ndarray | str:
     return source if isinstance(source, str) else reading.read_or_note(source, colour)
 
@@ -78,7 +84,8 @@ def judge_each(
 ) -> pd.DataFrame:
     """`judge`'s rows, indexed by each file's position. An unreadable file has only a note."""
     tables, notes, position = [], {}, itertools.count()
-    for batch in batches(parallel.each(partial(_read, colour=colour), files, label)):
+    read = parallel.each(partial(_read, colour=colour), files, label, share_of_memory)
+    for batch in batches(read):
         pictures = {}
         for picture, row in zip(batch, position, strict=False):
             if isinstance(picture, str):

@@ -24,18 +24,26 @@ def progress(items: Iterable[Item], label: str | None, total: int | None = None)
 
 
 def each(
-    work: Callable[[Item], Result], items: Collection[Item], label: str | None = None
+    work: Callable[[Item], Result],
+    items: Collection[Item],
+    label: str | None = None,
+    share: Callable[[Item], float] = lambda item: 0,
 ) -> Iterable[Result]:
-    """`work` for each item, in order, and only a few ahead: a full-size picture is large."""
+    """`work` for each item, in order, and only a few ahead.
+
+    `share` is the part of the spare memory that an item needs. Those in hand add up to 1 at most,
+    or else there is only one.
+    """
 
     def results() -> Iterator[Result]:
         cores = joblib.cpu_count()
         with ThreadPoolExecutor(cores) as pool:  # OpenCV lets threads run side by side
-            ahead: deque[Future[Result]] = deque()
+            ahead: deque[tuple[Future[Result], float]] = deque()
             for item in items:
-                ahead.append(pool.submit(work, item))
-                if len(ahead) > 2 * cores:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
+                needed = share(item)
+                while ahead and (len(ahead) > 2 * cores or needed + sum(s for _, s in ahead) > 1):
+                    yield ahead.popleft()[0].result()
+                ahead.append((pool.submit(work, item), needed))
+            yield from (future.result() for future, _ in ahead)
 
     return progress(results(), label, len(items))
