@@ -3,29 +3,30 @@
 import numpy as np
 
 SAMPLE = 250_000  # pixels, which are plenty for a histogram
-SLICES = 20
-SPARSE = 100  # times thinner than is usual in the histogram
+SLICES = 20  # of the histogram, with equally many pixels. A usual one's width is the yardstick
+SPARSE = 100  # times thinner than a usual slice
+STRAY = 0.0025  # of the pixels
 
 Curve = tuple[np.ndarray, np.ndarray]  # stored values, and the grey level of each
 
 
-def _gaps_in_use(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The gap from each level to the next, or 0 where the histogram is all but empty."""
+def _anatomy(levels: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The levels in the histogram's humps, and the gap after each: 0 if it is a wide one."""
     weights = np.minimum(counts, np.quantile(counts, 0.9))  # or a flat border would outvote all
+    weights /= weights.sum()
     cuts = np.quantile(
         levels, np.linspace(0, 1, SLICES + 1), weights=weights, method="inverted_cdf"
     )
-    slice_width = np.quantile(np.diff(np.unique(cuts)), 0.75, method="lower")
-    slices_held = np.minimum(weights[1:], weights[:-1]) / weights.sum() * SLICES
-    gaps = np.diff(levels)
-    close = gaps <= slice_width * np.minimum(SPARSE * slices_held, 2)
-    hump = np.cumsum(~close)
-    large = np.bincount(hump, slices_held)[hump] > SLICES / 400  # a letter's edge makes small ones
-    return np.where(close & large, gaps, 0)
+    width = np.quantile(np.diff(np.unique(cuts)), 0.75, method="lower")
+    # Common levels may lie far apart and still be of one hump. Rare ones must lie close.
+    reach = width * np.clip(SPARSE * SLICES * np.minimum(weights[1:], weights[:-1]), 0.1, 2)
+    hump = np.append(0, np.cumsum(np.diff(levels) > reach))
+    kept = levels[np.bincount(hump, weights)[hump] > STRAY]
+    return kept, np.where(np.diff(kept) <= 2 * width, np.diff(kept), 0)
 
 
 def _back_to_8_bits(levels: np.ndarray, gaps: np.ndarray) -> Curve | None:
-    """If the levels in use are the rungs of a ladder with 256 at most, each gets its own grey."""
+    """If the levels are the rungs of a ladder with 256 at most, each gets its own grey."""
     used = np.flatnonzero(gaps)
     if len(used) < 16:  # a handful of levels would fit any ladder
         return None
@@ -56,7 +57,7 @@ def to_8_bits(image: np.ndarray) -> np.ndarray:
     levels, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
     if len(levels) < 2:
         return np.zeros(image.shape, np.uint8)
-    gaps = _gaps_in_use(levels, counts)
+    levels, gaps = _anatomy(levels, counts)
     curve = _back_to_8_bits(levels, gaps) or _stretched(levels, gaps, image.ndim == 3)
 
     def grey(values: np.ndarray) -> np.ndarray:
