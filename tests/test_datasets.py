@@ -289,3 +289,20 @@ def test_practice_folder_holds_what_the_audit_should_find():
     notes = datasets.load(files)[1].note
     assert notes.str.contains("duplicate").sum() == practice.TWICE
     assert not notes.str.contains("same X-ray").any()
+
+
+def test_split_folders_count_when_the_table_has_no_splits(arrange):
+    folder = arrange(lambda _, patient: ["train", "val", "test"][patient % 3])
+    (folder / "labels.csv").write_text(table_of())
+    files = datasets.read(folder)
+    assert files.split.tolist() == [file.parent.name for file in files.file]
+    (folder / "train/9000000L.png").rename(folder / "test/9000000L.png")
+    with pytest.raises(KneelabError, match="in two splits"):
+        datasets.read(folder)
+
+
+def test_unlabelled_test_folder_is_no_split(plain, tmp_path):
+    (tmp_path / "plain/test").mkdir()
+    shutil.copy(plain.file[0], tmp_path / "plain/test")
+    files = datasets.read(tmp_path / "plain")
+    assert labels(files[files.note == ""]) == labels(plain) and len(files) == len(plain) + 1

@@ -18,17 +18,16 @@ def _number(name: str) -> int:
 
 
 def _place(root: Path, file: Path) -> dict[str, object]:
-    """The file's split and grade, the folder that holds the grades, and those below its grade."""
+    """The file's grade, the folder that holds the grades, and those below its grade."""
     above = file.relative_to(root).parts[:-1]
-    split = next(filter(None, map(splitting.split_named, above)), None)
     for depth, name in enumerate(above):
         if 0 <= (grade := _number(name)) < N_GRADES:
             below = [name for name in above[depth + 1 :] if not splitting.split_named(name)]
             holder = root.joinpath(*above[:depth])
-            return {"grade": grade, "split": split, "holder": holder, "below": below}
+            return {"grade": grade, "holder": holder, "below": below}
     if above and (grade := max(map(_number, above))) >= N_GRADES:
         raise KneelabError(f"{file.parent} is named for grade {grade}. KL grades are 0 to 4.")
-    return {"grade": -1, "split": split, "holder": None, "below": []}
+    return {"grade": -1, "holder": None, "below": []}
 
 
 def _patient(file: Path, below: list[str], pattern: str) -> str:
@@ -64,24 +63,28 @@ def labels(root: Path, found: list[Path], pattern: str | None) -> pd.DataFrame:
             f"Two folders in {file.parent} look like grades. Give a table of labels."
         )
     files.loc[files.grade < 0, "note"] = "Not in a folder named by grade"
-    if files.split.notna().any():
-        files.loc[files.split.isna(), "note"] = "Not in a folder called train, val or test"
-    elif len(holders) > 1:
+    files = with_splits(root, files)
+    if files.split.isna().all() and len(holders) > 1:
         raise KneelabError(
             f"{holders[0]} and {holders[1]} both hold folders of grades. If they are splits, call "
             "them train, val or test. If not, choose one, or merge them."
         )
-    kept = files[files.note == ""]
     if pattern:
-        patients = [
-            _patient(f, below, pattern) for f, below in zip(kept.file, kept.below, strict=True)
-        ]
+        kept = files[files.note == ""]
+        patients = [_patient(*place, pattern) for place in zip(kept.file, kept.below, strict=True)]
         files["patient"] = pd.Series(patients, kept.index)
-        for _, theirs in files.groupby("patient"):
-            if theirs.split.nunique() > 1:
-                one, other = theirs.drop_duplicates("split").file.iloc[:2]
-                raise KneelabError(
-                    f"{one} and {other} are one patient's, in two splits. Move one, or remove the "
-                    "split folders."
-                )
+    return files
+
+
+def with_splits(root: Path, files: pd.DataFrame) -> pd.DataFrame:
+    """Each usable file's split, if any lies in a folder called train, val or test."""
+
+    def split_of(file: Path) -> str | None:
+        named = map(splitting.split_named, file.relative_to(root).parts[:-1])
+        return next(filter(None, named), None)
+
+    usable = files.note == ""
+    files = files.assign(split=files.file[usable].map(split_of))
+    if files.split.notna().any():
+        files.loc[usable & files.split.isna(), "note"] = "Not in a folder called train, val or test"
     return files

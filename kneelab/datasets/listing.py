@@ -53,6 +53,7 @@ def _from_table(folder: Path, found: list[Path], path: Path, by_patient: bool) -
     others = sorted(set(found) - set(listed.file))
     unlisted = pd.DataFrame({"file": others, "grade": -1, "note": "Not in the table"})
     files = pd.concat([listed, unlisted], ignore_index=True) if others else listed
+    files = files if "split" in table.cells else folders.with_splits(folder, files)
     files.attrs["labels"] = table.describe()
     return files
 
@@ -83,8 +84,15 @@ def _labelled(folder: Path, table: Path | None, pattern: str | None) -> pd.DataF
     return files
 
 
-def _refuse_sides(patients: pd.Series) -> None:
-    names = patients.dropna().drop_duplicates()
+def _refuse_divided_patients(files: pd.DataFrame) -> None:
+    places = files.dropna(subset=["patient", "split"]).drop_duplicates(["patient", "split"])
+    if len(divided := places.patient[places.patient.duplicated()]):
+        one, other = places.file[places.patient == divided.iloc[0]].iloc[:2]
+        raise KneelabError(
+            f"{one} and {other} are one patient's, in two splits. Move one, or remove the "
+            "split folders."
+        )
+    names = files.patient.dropna().drop_duplicates()
     sided = names[names.str.contains(SIDE)]
     for _, alike in sided.groupby(sided.str.replace(SIDE, "", regex=True)):
         if len(alike) > 1:
@@ -131,11 +139,12 @@ def read(
             raise KneelabError(f"{source} is not a folder or a zip. Check the path.")
         inner = _unwrapped(root) if root != source else root
         files = _labelled(inner, named[0] if named else None, patient)
-    if known := "patient" in files:
-        _refuse_sides(files.patient)
-    else:
-        files["patient"] = [file.relative_to(inner).as_posix() for file in files.file]
+    names = [file.relative_to(inner).as_posix() for file in files.file]
     files["file"] = [source / file.relative_to(root) for file in files.file]
+    if known := "patient" in files:
+        _refuse_divided_patients(files)
+    else:
+        files["patient"] = names
     files = files[COLUMNS].astype({"split": object}).sort_values("file", ignore_index=True)
     files.attrs |= {"patients known": known, "split": _deal(files, "patient" if known else "image")}
     return files

@@ -208,8 +208,8 @@ def _is_split(name: object, cells: pd.Series) -> bool:
     """By its name or its cells: a column called set may hold splits, or batches of staining."""
     meant = {splitting.split_named(cell) for cell in set(cells) - {""}}
     named = re.search(r"split|partition|hold.?out|^is.?(train|val|test)", str(name))
-    named = named or (name in ("set", "subset") and cells.str.contains(r"\D\D").any())
-    return bool(meant) and bool(named or "train" in meant or None not in meant)
+    worded_set = name in ("set", "subset") and cells.str.contains(r"\D\D").any()
+    return bool(meant) and bool(named or worded_set or "train" in meant or None not in meant)
 
 
 def _endings(path: str) -> list[str]:
