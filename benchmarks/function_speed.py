@@ -1,14 +1,17 @@
 """Seconds for each function that a lesson waits on, and for ten times the dataset.
 
 It needs the real X-rays. `taskset -c 0 python benchmarks/function_speed.py` uses one core.
+With `--one-knee` it times single knees only, as an AVX2 processor without AVX-512 would run them.
 """
 
 import os
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
@@ -27,6 +30,31 @@ def timed(label: str, work: Callable[[], T]) -> T:
     own = re.findall(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[0]
     print(f"| {label} | {seconds:.2f} | {int(own) * 1024 / 1e6:.0f} |", flush=True)
     return result
+
+
+def one_knee() -> None:
+    """A lone image is where TensorFlow may pick a very slow kernel."""
+    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+    from kneelab import data, explain, models
+    from kneelab.grading import Grader
+
+    knee = data.load("val").images[:1]
+    for name in ("pair", "classroom", "best"):
+        grader = Grader(name)
+        members = grader.models
+        work: dict[str, Callable[[], object]] = {
+            "Grad-CAM": partial(explain.heatmaps, members, knee, [2]),
+            "Predict": partial(models.predict, members, knee),
+            "Embed": partial(models.embeddings, members[0], knee),
+            "Find and grade": partial(grader.grade, knee),
+        }
+        for label, step in work.items():
+            timed(f"{label}, `{name}`", step)
+            timed("Again", step)
+        view = timed(f"Field of view, `{name}`", partial(explain.field_of_view, members))
+        heat = timed(f"Occlusion, `{name}`", partial(explain.occlusion, members, knee[0], 2, view))
+        deletion = partial(explain.deletion_curve, members, knee[0], 2, heat, view)
+        timed(f"Deletion, `{name}`", deletion)
 
 
 def main(scratch: Path) -> None:
@@ -75,4 +103,4 @@ if __name__ == "__main__":
     print("| Step | Seconds | MB held afterwards |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["KNEELAB_CACHE"] = folder
-        main(Path(folder))
+        one_knee() if "--one-knee" in sys.argv else main(Path(folder))

@@ -1,107 +1,115 @@
-"""Grad-CAM for flat, Sequential, nested and shared-tower models (lesson 11).
+"""Grad-CAM for any Keras classifier with convolutions (lesson 11)."""
 
-Keras cannot cut a model open at a layer that is nested or used twice. So the model runs whole,
-and each layer's calls are recorded on the way.
-"""
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, TypeAlias
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
-
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kneelab import KneelabError
 from kneelab.backend import keras
-from kneelab.models.inference import with_channels
+from kneelab.explain import towers
+from kneelab.explain.towers import Tensor
+from kneelab.models import ends_in_logits, inference
 
 # isort: split
 import tensorflow as tf  # after the backend, which sets it up
 
-BATCH = 8
-CONVOLUTIONS = (keras.layers.Conv2D, keras.layers.SeparableConv2D, keras.layers.DepthwiseConv2D)
-# Layers that finish off a convolution. Its feature maps are read after them.
-FINISHERS = (
-    keras.layers.BatchNormalization,
-    keras.layers.Add,
-    keras.layers.ReLU,
-    keras.layers.Activation,
-)
+Models: TypeAlias = keras.Model | Sequence[keras.Model]
+Layer: TypeAlias = keras.Layer | str | None
+
+# Every batch is filled to this size, so that a model is traced once. Not 1: without AVX-512,
+# TensorFlow convolves a lone image with a kernel that is a hundred times slower.
+BATCH = 2
+GAPS = np.ones((9, 9), np.uint8)  # the widest gaps that a model may leave as it shrinks an image
 
 
-class _Call(NamedTuple):
-    layer: keras.Layer
-    given: Any
-    returned: Any
+def _log_odds(probabilities: Tensor, grades: Tensor) -> Tensor:
+    """Its gradient has the direction of the log probability's, and survives rounding to 0 or 1."""
+    made_by = probabilities.op
+    logits = made_by.inputs[0] if made_by.type == "Softmax" else tf.math.log(probabilities + 1e-30)
+    is_grade = tf.range(logits.shape[-1]) == grades[:, None]
+    others = tf.where(is_grade, -np.inf, logits)
+    return tf.reduce_sum(tf.where(is_grade, logits, 0), axis=-1) - tf.reduce_logsumexp(others, -1)
 
 
-def leaves(layer: keras.Layer) -> list[keras.Layer]:
-    """The layers of a model in order, with nested models opened up."""
-    if not isinstance(layer, keras.Model):
-        return [layer]
-    return list(dict.fromkeys(leaf for part in layer.layers for leaf in leaves(part)))
+def _put_back(cam: Tensor, entry: Tensor, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    """`cam` covers `entry`, which was cropped, mirrored or shrunk from `pixels`.
+
+    The entry's gradient carries each value back to the pixels that it came from. Dividing by what
+    it makes of a flat map takes out any scaling. Returns the heat, and which pixels were reached.
+    """
+    tensors = [tensor for op in pixels.graph.get_operations() for tensor in op.outputs]
+    statistics = [tensor for tensor in tensors if not towers.is_picture(tensor)]  # have no place
+
+    def carried(values: Tensor) -> Tensor:
+        spread = tf.cast(values, entry.dtype) * tf.ones_like(entry)
+        (slope,) = tf.gradients(entry, pixels, spread, stop_gradients=statistics)
+        if slope is None:
+            raise KneelabError(
+                "Grad-CAM cannot tell where this model's maps lie, because no gradient reaches "
+                "the image. Give it a float32 Input, and do not round the grey levels."
+            )
+        return tf.reduce_sum(tf.abs(slope), axis=-1)
+
+    heat, flat = carried(tf.image.resize(cam, tf.shape(entry)[1:3])), carried(1.0)
+    seen = tf.math.is_finite(heat / flat)
+    return tf.where(seen, heat / flat, 0), seen
 
 
-@contextmanager
-def _recording(model: keras.Model) -> Iterator[list[_Call]]:
-    calls: list[_Call] = []
+@lru_cache(maxsize=16)
+def _explainer(model: keras.Model, layer: Layer, shape: tuple[int, ...]) -> Any:
+    """From a batch to each tower's heat, pixels reached and cells, and the number of grades."""
+    logits = ends_in_logits(model)
 
-    def spy_on(layer: keras.Layer) -> None:
-        original = layer.call
+    def explain(pixels: Tensor, grades: Tensor) -> tuple[list[tuple[Tensor, ...]], int]:
+        output, pairs = towers.trace(model, pixels, layer)
+        output = tf.cast(output, tf.float32)
+        if output.shape[-1] == 1:  # one number for two classes: more of it means class 1
+            output = tf.concat([-output, output], axis=-1)
+        score = _log_odds(tf.nn.softmax(output) if logits else output, grades)
+        found: list[tuple[Tensor, ...]] = []
+        for entry, maps in pairs:
+            (slope,) = tf.gradients(score, maps, unconnected_gradients="zero")
+            weights = tf.reduce_mean(tf.cast(slope, tf.float32), axis=(1, 2), keepdims=True)
+            cam = tf.nn.relu(tf.reduce_sum(weights * tf.cast(maps, tf.float32), -1, keepdims=True))
+            found.append((*_put_back(cam, entry, pixels), tf.size(cam)))
+        return found, output.shape[-1]
 
-        def call(given: Any, *args: Any, **kwargs: Any) -> Any:
-            calls.append(_Call(layer, given, original(given, *args, **kwargs)))
-            return calls[-1].returned
-
-        layer.call = call
-
-    watched = [layer for layer in leaves(model) if isinstance(layer, CONVOLUTIONS + FINISHERS)]
-    for layer in watched:
-        spy_on(layer)
-    try:
-        yield calls
-    finally:
-        for layer in watched:
-            del layer.call
+    batch = tf.TensorSpec((BATCH, *shape)), tf.TensorSpec((BATCH,), tf.int32)
+    return tf.function(explain, batch, autograph=False)
 
 
-def _deepest_maps(calls: list[_Call]) -> Iterator[Any]:
-    """The deepest convolution's feature maps, once for each time that it was used."""
-    convolutions = [call.layer for call in calls if isinstance(call.layer, CONVOLUTIONS)]
-    if not convolutions:
-        raise KneelabError("Grad-CAM needs a model with a 2-D convolution.")
-    for position, call in enumerate(calls):
-        if call.layer is convolutions[-1]:
-            maps = call.returned
-            for later in calls[position + 1 :]:
-                if any(given is maps for given in keras.tree.flatten(later.given)):
-                    maps = later.returned
-            yield maps
+def _without_gaps(picture: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Resizing and max pooling skip pixels, which take their neighbours' values."""
+    return np.where(seen, picture, cv2.morphologyEx(picture, cv2.MORPH_CLOSE, GAPS))
 
 
 def _heat_and_view(
-    model: keras.Model, images: np.ndarray, grades: np.ndarray
+    model: keras.Model, images: np.ndarray, grades: np.ndarray, layer: Layer = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    pixels = tf.constant(with_channels(images), tf.float32)
-    with tf.GradientTape(persistent=True) as tape, _recording(model) as calls:
-        tape.watch(pixels)
-        score = tf.math.log(tf.gather(model(pixels), grades, batch_dims=1) + 1e-30)
+    images = inference.with_channels(images)
+    explain = _explainer(model, layer, images.shape[1:])
+    heat, view = np.zeros(images.shape[:3], np.float32), np.zeros(images.shape[:3], bool)
+    for start in range(0, len(images), BATCH):
+        rows = np.arange(start, min(start + BATCH, len(images)))
+        filled = np.resize(rows, BATCH)
+        found, n_grades = explain(images[filled].astype("float32"), grades[filled].astype("int32"))
+        if not np.isin(grades[rows], np.arange(n_grades)).all():
+            raise KneelabError(f"This model's grades are the whole numbers 0 to {n_grades - 1}.")
+        for tower in found:
+            placed, reached, cells = map(np.asarray, tower)
+            for row, values, seen in zip(rows, placed, reached, strict=False):
+                covered = _without_gaps(seen.astype(np.uint8), seen) > 0
+                # As evidence per pixel, so that towers with different grids can be added.
+                heat[row] += _without_gaps(values, seen) * cells / max(covered.sum(), 1)
+                view[row] |= covered
+    return heat, view
 
-    heat, view = tf.zeros_like(pixels), tf.zeros_like(pixels)
-    entries = [call.given for call in calls if isinstance(call.layer, CONVOLUTIONS)]
-    for maps in _deepest_maps(calls):
-        weights = tf.reduce_mean(tape.gradient(score, maps), axis=(1, 2), keepdims=True)
-        cam = tf.nn.relu(tf.reduce_sum(weights * maps, axis=-1, keepdims=True))
-        # The map covers what this tower's first convolution was given. Whatever cropped, mirrored
-        # or shrank the image into that is linear, so its gradient carries the map back into place.
-        reached = tape.gradient(maps, entries)
-        entry = next(e for e, slope in zip(entries, reached, strict=True) if slope is not None)
-        spread = tf.image.resize(cam, entry.shape[1:3]) * tf.ones_like(entry)
-        heat += tf.abs(tape.gradient(entry, pixels, output_gradients=spread))
-        view += tf.abs(tape.gradient(entry, pixels))
-    return heat.numpy().sum(axis=-1), view.numpy().any(axis=-1)
 
-
-def _members(models: keras.Model | Sequence[keras.Model]) -> Sequence[keras.Model]:
+def _members(models: Models) -> Sequence[keras.Model]:
     return [models] if isinstance(models, keras.Model) else models
 
 
@@ -111,25 +119,33 @@ def _peak_at_one(heat: np.ndarray) -> np.ndarray:
 
 
 def heatmaps(
-    models: keras.Model | Sequence[keras.Model], images: np.ndarray, grades: Sequence[int]
+    models: Models, images: np.ndarray, grades: ArrayLike, layer: Layer = None
 ) -> np.ndarray:
-    """For each image, where the evidence for its grade lies, from 0 to 1.
+    """For each grey or RGB image, where the evidence for its grade lies, from 0 to 1.
 
-    The models take grey or RGB images and return probabilities. Each has an equal say.
+    A model may end in softmax or logits. Models in a list have an equal say, and the towers or
+    members inside one model count by their evidence. The maps are those of each tower's last
+    convolution, or else those of `layer`, which is a layer or its name.
+
+    >>> from kneelab import models, phantoms
+    >>> heatmaps(models.plain_cnn(width=4), phantoms.of_grade(3, seed=0).image[None], [3]).shape
+    (1, 224, 224)
     """
-    wanted = np.asarray(grades)
+    images, grades = np.asarray(images), np.asarray(grades)
+    if images.ndim < 3 or grades.shape != images.shape[:1]:
+        raise KneelabError(
+            "Give a stack of images and a grade for each, as in heatmaps(model, image[None], [3])."
+        )
     total = np.zeros(images.shape[:3], np.float32)
     for model in _members(models):
-        for start in range(0, len(images), BATCH):
-            rows = slice(start, start + BATCH)
-            total[rows] += _peak_at_one(_heat_and_view(model, images[rows], wanted[rows])[0])
+        total += _peak_at_one(_heat_and_view(model, images, grades, layer)[0])
     return _peak_at_one(total)
 
 
-def field_of_view(models: keras.Model | Sequence[keras.Model]) -> np.ndarray:
+def field_of_view(models: Models) -> np.ndarray:
     """A boolean mask of the pixels that any of the models sees."""
-    views = [
-        _heat_and_view(model, np.zeros((1, *model.input_shape[1:])), np.zeros(1, int))[1][0]
-        for model in _members(models)
-    ]
+    views = []
+    for model in _members(models):
+        noise = np.random.default_rng(0).uniform(0, 255, (1, *model.input_shape[1:]))
+        views.append(_heat_and_view(model, noise, np.zeros(1))[1][0])
     return np.any(views, axis=0)

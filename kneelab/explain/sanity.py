@@ -1,15 +1,15 @@
 """Checks on whether a heatmap tells the truth (lesson 12)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 from scipy import stats
 
 from kneelab.backend import keras
-from kneelab.explain import gradcam
+from kneelab.explain.gradcam import Models
 from kneelab.knees import JOINT_BAND, SIZE
-from kneelab.models import inference
+from kneelab.models import inference, layers
 
 ERASED_SHARES = np.linspace(0, 0.5, 11)
 BAND = np.zeros((SIZE, SIZE), bool)
@@ -23,7 +23,7 @@ def share(heat: np.ndarray, region: np.ndarray) -> np.ndarray:
 
 
 def occlusion(
-    models: Sequence[keras.Model],
+    models: Models,
     image: np.ndarray,
     grade: int,
     view: np.ndarray,
@@ -62,7 +62,7 @@ def erase(image: np.ndarray, heat: np.ndarray, view: np.ndarray, shares: np.ndar
 
 
 def deletion_curve(
-    models: Sequence[keras.Model], image: np.ndarray, grade: int, heat: np.ndarray, view: np.ndarray
+    models: Models, image: np.ndarray, grade: int, heat: np.ndarray, view: np.ndarray
 ) -> np.ndarray:
     """The grade's probability after erasing each of ERASED_SHARES."""
     return inference.predict(models, erase(image, heat, view, ERASED_SHARES))[:, grade]
@@ -89,7 +89,7 @@ def randomised(model: keras.Model, seed: int = 0) -> Iterator[keras.Model]:
     # and a trained layer still resembles those.
     keras.utils.set_random_seed(int(np.random.default_rng(seed).integers(2**31)))
     copy = keras.models.clone_model(model, recursive=True)
-    untrained = [(layer, layer.get_weights()) for layer in gradcam.leaves(copy) if layer.weights]
+    untrained = [(layer, layer.get_weights()) for layer in layers.all_of(copy) if layer.weights]
     copy.set_weights(model.get_weights())
     for layer, weights in reversed(untrained):
         layer.set_weights(weights)
