@@ -239,7 +239,7 @@ def test_unreadable_section_can_be_skipped(lab):
     Path("slides/-2.jpg").write_bytes(b"no picture")
     editor = BoxEditor(lab, ALIGNER)
     press(editor.keep)
-    assert "-2.jpg" in editor.message.value and editor.page.layout.display == "none"
+    assert "-2.jpg" in editor.message.value and editor.controls.layout.display == "none"
     press(editor.forward, editor.keep)
     assert list(editor.answers) == [0, 2]
 

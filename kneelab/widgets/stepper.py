@@ -51,7 +51,7 @@ class Stepper(ABC):
         self.picture = ui.Image(layout=FRAME)
         self.back = self.button("Back", lambda: self.go(self.at - 1))
         self.forward = self.button("Skip", lambda: self.go(self.at + 1))
-        self.page = ui.VBox([self.picture, *controls])
+        self.controls = ui.VBox(controls)
         self.ending = ui.HBox()  # for buttons that only the last page has
         self.answers = self._read()
         self.go(min(set(range(len(titles) + 1)) - set(self.answers)))
@@ -102,19 +102,20 @@ class Stepper(ABC):
         title = "Finished" if finished else f"{position + 1} of {count}: {self.titles[position]}"
         self.heading.value = f"<b>{html.escape(title)}</b>"
         where = f"Answers are saved in {self.save_as}." if self.answers else ""
-        self.message.value, self.status.value = "", html.escape(where)
+        self.status.value = html.escape(where)
         self.back.disabled, self.forward.disabled = position == 0, finished
         self.forward.description = "Next" if position in self.answers else "Skip"
-        self.ending.layout.display = None if finished else "none"
         try:
-            self.message.value = html.escape(self._summary() if finished else self._present())
-            self.page.layout.display = "none" if finished else None
+            message, in_view = self._summary() if finished else self._present(), not finished
         except KneelabError as problem:  # one unreadable picture must not bar the way to the rest
-            self.message.value, self.page.layout.display = html.escape(str(problem)), "none"
+            message, in_view = str(problem), False
+        self.message.value = html.escape(message)
+        self.picture.layout.display = self.controls.layout.display = None if in_view else "none"
+        self.ending.layout.display = None if finished else "none"
         self._drawn = monotonic()
 
     def _ipython_display_(self) -> None:
         moves = ui.HBox([self.back, self.forward, self.ending])
-        parts = [self.heading, self.page, self.message, moves, self.status]
+        parts = [self.heading, self.picture, self.message, self.controls, moves, self.status]
         still = {"image/png": bytes(self.picture.value)} if self.picture.value else {}
         show(ui.VBox(parts), still)
