@@ -88,14 +88,6 @@ class Study:
                 "Have the raters agree on one, and put it in a column called consensus."
             )
 
-    def spreadsheet(self) -> pd.DataFrame:
-        """The study as a table that `read` takes."""
-        rows = self.table[["file", "mouse", "split", *self.raters, *ENDS, *BOX]].copy()
-        rows["file"] = [f"./{file.relative_to(self.folder).as_posix()}" for file in rows.file]
-        rows[self.raters] = np.take(GRADES, rows[self.raters])
-        settled = self.table.grade != raters.majority(self.table[self.raters])
-        return rows.assign(consensus=np.where(settled, np.take(GRADES, self.table.grade), np.nan))
-
     def poses(self) -> np.ndarray:
         """Where the table says that the cartilage lies. Without a box, only the tilt is known."""
         sizes = parallel.each(lambda file: _picture(file).shape, self.table.file)
