@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from kneelab import KneelabError, data, datasets, grading, images, phantoms
+from kneelab import KneelabError, datasets, grading, images, phantoms
 from kneelab.datasets import practice
 
 COHORT = phantoms.cohort("train")[:60]
@@ -243,8 +243,7 @@ def test_zip_gives_the_same_knees_and_leaves_nothing_behind(plain, tmp_path, mon
         datasets.read(tmp_path / "cut.zip")
 
 
-@pytest.mark.parametrize("raw", [True, False])
-def test_copies_inside_one_split(raw, arrange):
+def test_copies_inside_one_split(arrange):
     folder = arrange(
         lambda grade, patient: f"{['train', 'val', 'test'][max(patient % 5 - 2, 0)]}/{grade}"
     )
@@ -257,7 +256,7 @@ def test_copies_inside_one_split(raw, arrange):
     (other_grade := folder / f"test/{(int(disputed.parent.name) + 1) % 5}").mkdir(exist_ok=True)
     shutil.copy(disputed, other_grade)
     files = datasets.read(folder)
-    knees, left_out = datasets.load(files, raw)
+    knees, left_out = datasets.load(files)
     assert sorted((f.name, n[:16]) for f, n in zip(left_out.file, left_out.note, strict=True)) == [
         ("9000004R.png", "The same X-ray a"),
         ("9000004R.png", "The same X-ray a"),
@@ -271,8 +270,7 @@ def test_copies_inside_one_split(raw, arrange):
     for name, some in knees.items():
         rows = files.drop(left_out.index)[lambda f, name=name: f.split == name]
         crops = [knee.crop for knee in grading.cut_out(list(map(images.read, rows.file)))[0]]
-        expected = crops if raw else list(map(data.preprocess, crops))
-        assert np.abs(some.images - np.array(expected, float)).mean(axis=(1, 2)).max() < 0.5
+        assert np.abs(some.images - np.array(crops, float)).mean(axis=(1, 2)).max() < 0.5
         assert some.grades.tolist() == rows.grade.tolist()
         assert [folder / name for name in some.names] == rows.file.tolist()
 

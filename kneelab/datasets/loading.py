@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from kneelab import KneelabError, audit, grading
-from kneelab.data.preprocessing import preprocess
 from kneelab.datasets import zips
 from kneelab.images import many_files
 from kneelab.knees import SIZE, SPLITS, Knees
@@ -45,9 +44,7 @@ def _notes_on_copies(knees: pd.DataFrame) -> pd.Series:
     return notes
 
 
-def load(
-    files: pd.DataFrame, raw: bool = True, real: bool = True
-) -> tuple[dict[str, Knees], pd.DataFrame]:
+def load(files: pd.DataFrame, *, real: bool = True) -> tuple[dict[str, Knees], pd.DataFrame]:
     r"""Each split's knees, cut out and audited, and the rows of `files` that were left out.
 
     >>> from kneelab import datasets
@@ -73,7 +70,7 @@ def load(
     cut = cut.assign(film=films, person=audit.people(cut.patient, films))
     files.loc[cut.index, "note"] = notes = _notes_on_copies(cut)
     for place, row in enumerate(np.flatnonzero(notes == "")):
-        crops[place] = crops[row] if raw else preprocess(crops[row])
+        crops[place] = crops[row]
 
     kept, splits = cut[notes == ""], {}
     for split in SPLITS:
@@ -87,7 +84,7 @@ def load(
             patients=rows.person.to_numpy(str),
             sides=np.full(len(rows), ""),
             real=real,
-            raw=raw,
+            raw=True,
             files=rows.shown.to_numpy(str),
         )
     return splits, files[files.note != ""]
