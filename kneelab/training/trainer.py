@@ -28,7 +28,7 @@ LOCK = ".lock"
 
 def train(
     recipe: Recipe | keras.Model,
-    train_knees: Examples,
+    knees: Examples,
     val_knees: Examples,
     folder: str | Path,
     seed: int = 0,
@@ -47,11 +47,11 @@ def train(
     folder = Path(folder)
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise KneelabError(f"A seed is a whole number from 0 to {2**32 - 1}.")
-    plan = plans.make(recipe, train_knees, settings)
-    train_knees = _sample(train_knees, plan.recipe.train_knees, _found_in(folder))
-    train_knees, val_knees = (data.in_form(k, plan.recipe.raw) for k in (train_knees, val_knees))
-    _refuse_unfit(plan, train_knees, val_knees)
-    fresh = _new_run(plan.recipe, train_knees, val_knees, int(seed))
+    plan = plans.make(recipe, knees, settings)
+    knees = _sample(knees, plan.recipe.train_knees, _found_in(folder))
+    knees, val_knees = (data.in_form(k, plan.recipe.raw) for k in (knees, val_knees))
+    _refuse_unfit(plan, knees, val_knees)
+    fresh = _new_run(plan.recipe, knees, val_knees, int(seed))
     _run_in(folder, fresh)  # refuse someone else's folder before putting a lock file in it
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -59,15 +59,15 @@ def train(
             run = _run_in(folder, fresh)
             if not run.finished or (folder / checkpoints.FILE).exists():
                 keras.utils.set_random_seed(run.seed)
-                model = epochs.compiled(plan, train_knees)
+                model = epochs.compiled(plan, knees)
                 scores = validation.callback(plan.kind, val_knees)
                 hooks = [scores, *schedules.callbacks(plan.recipe), *callbacks]
-                epochs.fit(run, plan, model, train_knees, hooks, folder, progress)
+                epochs.fit(run, plan, model, knees, hooks, folder, progress)
             else:
                 _redraw(run, callbacks)
             trained = loading.network_in(folder, plan.known)  # and so a damaged run is refused
             if isinstance(val_knees, Knees) and not plan.kind.views:
-                _add_evidence(folder, plan, trained, train_knees, val_knees)
+                _add_evidence(folder, plan, trained, knees, val_knees)
     except filelock.Timeout:
         raise KneelabError(f"Another process is training into {folder}.") from None
     if isinstance(recipe, keras.Model):
@@ -87,31 +87,31 @@ def _sample(examples: Examples, count: int | None, found: Run | None) -> Example
     return examples[np.sort(np.random.default_rng(0).permutation(len(examples))[:count])]
 
 
-def _refuse_unfit(plan: plans.Plan, train_knees: Examples, val_knees: Examples) -> None:
-    if len(train_knees) < (size := plan.recipe.batch_size):
+def _refuse_unfit(plan: plans.Plan, knees: Examples, val_knees: Examples) -> None:
+    if len(knees) < (size := plan.recipe.batch_size):
         raise KneelabError(
-            f"There are {len(train_knees)} training images, too few for a batch_size of {size}."
+            f"There are {len(knees)} training images, too few for a batch_size of {size}."
         )
-    if not len(val_knees) or val_knees.n_grades != train_knees.n_grades:
+    if not len(val_knees) or val_knees.n_grades != knees.n_grades:
         raise KneelabError("Training needs validation images, graded on the same scale.")
-    if not plan.kind.views and len(grades := np.unique(train_knees.grades)) < 2:
+    if not plan.kind.views and len(grades := np.unique(knees.grades)) < 2:
         raise KneelabError(
             f"Every training image has grade {grades[0]}, so there is no difference to learn."
         )
 
 
-def _new_run(recipe: Recipe, train_knees: Examples, val_knees: Examples, seed: int) -> Run:
+def _new_run(recipe: Recipe, knees: Examples, val_knees: Examples, seed: int) -> Run:
     return Run(
         recipe=recipe,
         seed=seed,
         data={
-            "source": train_knees.source,
-            "train": train_knees.fingerprint(),
+            "source": knees.source,
+            "train": knees.fingerprint(),
             "val": val_knees.fingerprint(),
         }
-        | getattr(train_knees, "notes", {}),
+        | getattr(knees, "notes", {}),
         preprocessing=None if recipe.raw else dict(preprocessing.SETTINGS),
-        prior=data.prior(train_knees.grades, train_knees.n_grades).tolist(),
+        prior=data.prior(knees.grades, knees.n_grades).tolist(),
         environment={
             "python": platform.python_version(),
             "keras": keras.__version__,
@@ -160,14 +160,14 @@ def _redraw(run: Run, callbacks: Sequence[keras.callbacks.Callback]) -> None:
 
 
 def _add_evidence(
-    folder: Path, plan: plans.Plan, model: keras.Model, train_knees: Knees, val_knees: Knees
+    folder: Path, plan: plans.Plan, model: keras.Model, knees: Knees, val_knees: Knees
 ) -> None:
     """What comparing and freezing need: the images that were seen, and validation predictions."""
     if (folder / records.PREDICTIONS).exists():
         return
     inherited = [records.seen(origin, "train") for origin in plan.origins]
     with storage.replacing(folder / records.SEEN) as draft:
-        trained_on = np.unique(np.concatenate([train_knees.hashes(), *inherited]))
+        trained_on = np.unique(np.concatenate([knees.hashes(), *inherited]))
         np.savez(draft, train=trained_on, val=val_knees.hashes())
     table = validation.predictions(model, val_knees, plan.kind.flips)
     # Running numbers, so that a run can be shared without its patients' names.
