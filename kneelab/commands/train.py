@@ -23,7 +23,7 @@ def _sections(options: argparse.Namespace, recipe: Recipe) -> list["Examples"]:
         study = studies.read(options.images, options.table)
     else:
         study = generated.study(generated.FULL)
-    print(f"{study}, scored by: {', '.join(study.raters)}.")
+    print(study.describe())
     if recipe.kind == "scorer":
         study.refuse_ties()
     if not options.unfiltered:
@@ -91,7 +91,7 @@ def _train(options: argparse.Namespace) -> int:
     storage.refuse_unless_writable(options.out)
     if (options.table or options.patient) and not options.images:
         raise KneelabError("--table and --patient describe your own images. Give --images too.")
-    unfitting = ["patient"] if on_sections or options.table else []
+    unfitting = ["patient"] if on_sections or (options.table and options.patient != "none") else []
     unfitting += ["two_classes"] if on_sections else ["tilt", "detector", "unfiltered"]
     if given := [name.replace("_", "-") for name in unfitting if getattr(options, name)]:
         raise KneelabError(f"--{given[0]} does not go with this recipe and these images.")
@@ -130,8 +130,10 @@ def add_to(commands: argparse._SubParsersAction) -> None:
     )
     source = train.add_mutually_exclusive_group()
     source.add_argument("--phantoms", action="store_true", help="train on drawn images")
-    source.add_argument("--images", type=Path, metavar="FOLDER", help="train on your own")
-    train.add_argument("--table", type=Path, metavar="FILE", help="their labels, as CSV")
+    source.add_argument(
+        "--images", type=Path, metavar="FOLDER", help="train on your own: a folder or a zip"
+    )
+    train.add_argument("--table", type=Path, metavar="FILE", help="their labels, as CSV or .xlsx")
     train.add_argument("--patient", metavar="PATTERN", help="finds the patient in a file's name")
     for kind in ("tilt", "detector"):
         train.add_argument(f"--{kind}", metavar="DIR", help=f"your own cartilage-{kind} run")

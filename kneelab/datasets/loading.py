@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kneelab import KneelabError, audit, grading
+from kneelab.data import in_form
 from kneelab.datasets import zips
 from kneelab.images import many_files
 from kneelab.knees import SIZE, SPLITS, Knees
@@ -44,7 +45,9 @@ def _notes_on_copies(knees: pd.DataFrame) -> pd.Series:
     return notes
 
 
-def load(files: pd.DataFrame, *, real: bool = True) -> tuple[dict[str, Knees], pd.DataFrame]:
+def load(
+    files: pd.DataFrame, raw: bool = True, real: bool = True
+) -> tuple[dict[str, Knees], pd.DataFrame]:
     r"""Each split's knees, cut out and audited, and the rows of `files` that were left out.
 
     >>> from kneelab import datasets
@@ -87,4 +90,4 @@ def load(files: pd.DataFrame, *, real: bool = True) -> tuple[dict[str, Knees], p
             raw=True,
             files=rows.shown.to_numpy(str),
         )
-    return splits, files[files.note != ""]
+    return {name: in_form(knees, raw) for name, knees in splits.items()}, files[files.note != ""]

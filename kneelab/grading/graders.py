@@ -47,14 +47,15 @@ class Grader:
         self.source, self.name = model, _name(model)
         self.stored = runs.find(model) if is_stored else None  # type: ignore[arg-type]
         self.rule = decisions.known(rule or getattr(self.stored, "rule", decisions.DEFAULT_RULE))
-        self.n_grades = (
-            len(self.stored.runs[0].prior) if self.stored else self.models[0].output_shape[-1]
-        )
-        self.columns = ["grade", *PROBABILITIES[: self.n_grades], "note", "knee", *POSE]
+        if not is_stored:  # a run can wait, so that a wrong path to its images is refused at once
+            self.members = self._load()
 
     @cached_property
     def members(self) -> list["Member"]:
-        from kneelab.models import kinds, loading  # late, so that a wrong path is refused at once
+        return self._load()
+
+    def _load(self) -> list["Member"]:
+        from kneelab.models import kinds, loading
 
         members = loading.members(self.source)
         if any(m.description and kinds.kind_of(m.description).views for m in members):
@@ -66,6 +67,14 @@ class Grader:
     @property
     def models(self) -> list["keras.Model"]:
         return [member.network for member in self.members]
+
+    @property
+    def n_grades(self) -> int:
+        return int(self.models[0].output_shape[-1])
+
+    @property
+    def columns(self) -> list[str]:
+        return ["grade", *PROBABILITIES[: self.n_grades], "note", "knee", *POSE]
 
     def _inputs(self, crops: Pictures, raw: bool) -> list[np.ndarray]:
         """What each member is given."""
