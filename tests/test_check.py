@@ -51,7 +51,7 @@ def test_whole_copy_is_ready_and_is_left_as_it_was(copy):
     [
         ("data/preprocessing", "255 - image", "image", "03_preprocessing", "claim in the lesson"),
         ("metrics/agreement", "distance**2", "distance", "02_imbalance", "claim in the lesson"),
-        ("intervals", "0.025, 0.975", "0.05, 0.95", "10_bootstrap_intervals", "release"),
+        ("intervals", "TAIL = 0.025", "TAIL = 0.05", "10_bootstrap_intervals", "release"),
         # Only a moved control reaches this line.
         (
             "widgets/controls",

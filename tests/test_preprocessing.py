@@ -21,6 +21,11 @@ def test_one_image_and_a_batch_are_measured_alike():
     )
 
 
+def test_settings_cannot_be_changed_under_loaded_knees():
+    with pytest.raises(TypeError):
+        preprocessing.SETTINGS["tiles"] = 4
+
+
 def test_stretch_is_linear_between_the_joints_percentiles():
     image = np.random.default_rng(0).integers(90, 160, (224, 224), np.uint8)
     image[:40] = 0  # outside the joint, so it must not count

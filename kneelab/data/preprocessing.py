@@ -1,13 +1,16 @@
 """Take out the differences between X-rays that say nothing about the knee (lesson 03)."""
 
 from collections.abc import Callable
+from types import MappingProxyType
 from typing import Any
 
 import cv2
 import numpy as np
 
 # Stored with each run and in each cache key, so that neither is used with other settings.
-SETTINGS = {"percentile": 1.0, "clip_limit": 2.0, "tiles": 8}
+# Read-only, since knees that are already loaded would not follow a change. To try other values,
+# pass them to `stretch` and `clahe`.
+SETTINGS = MappingProxyType({"percentile": 1.0, "clip_limit": 2.0, "tiles": 8})
 
 
 def centre_and_sides(images: Any, mean: Callable[[Any], Any] = np.mean) -> tuple[Any, Any]:
