@@ -4,7 +4,7 @@ from sklearn import metrics as reference
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from kneelab import intervals, raters
-from kneelab.metrics import decisions, one_vs_rest
+from kneelab.metrics import decisions
 
 
 def panel(seed, images=120, people=3):
@@ -45,18 +45,11 @@ def test_scores_for_eight_grades_match_scikit_learn():
     expected = reference.precision_recall_fscore_support(truth, given)[:3]
     np.testing.assert_allclose(table.estimate, np.ravel(expected))
     assert ((table.low <= table.estimate) & (table.estimate <= table.high)).all()
-    point = one_vs_rest.macro_point(truth, given)
-    assert (point.precision, point.recall) == pytest.approx(np.mean(expected[:2], axis=1))
 
 
-def test_top_two_and_macro_curves_match_scikit_learn():
+def test_top_two_matches_scikit_learn():
     rng, truth = np.random.default_rng(0), panel(0, 600)[:, 0]
     beliefs = rng.dirichlet(np.ones(8), 600) + 0.15 * np.eye(8)[truth]
     beliefs /= beliefs.sum(axis=1, keepdims=True)
     top_two = np.mean(decisions.top_two(beliefs, truth) == truth)
     assert top_two == pytest.approx(reference.top_k_accuracy_score(truth, beliefs, k=2))
-    areas = [np.trapezoid(y, x) for x, y in one_vs_rest.macro_curves(truth, beliefs).values()]
-    roc = reference.roc_auc_score(truth, beliefs, multi_class="ovr")
-    assert areas == pytest.approx(
-        [roc, reference.average_precision_score(truth, beliefs)], abs=0.02
-    )

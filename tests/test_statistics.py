@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics as reference
 from sklearn.utils.class_weight import compute_class_weight
+from statsmodels.stats.contingency_tables import mcnemar
 
 from kneelab import KneelabError, intervals, metrics
 from kneelab.data import imbalance
@@ -85,6 +86,14 @@ def test_copied_knees_add_no_certainty_by_patient():
     truth, predicted = graded(5)
     doubled = intervals.interval(truth.repeat(2), predicted.repeat(2), np.arange(120).repeat(2))
     np.testing.assert_allclose(doubled, intervals.interval(truth, predicted))
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(8, 2), (0, 0), (5, 5), (90, 130), (0, 12)])
+def test_mcnemar_matches_statsmodels(wins, losses):
+    counts = [20, wins, losses, 7]
+    first, second = np.repeat([1, 1, 0, 2], counts), np.repeat([1, 0, 1, 3], counts)
+    expected = mcnemar(np.reshape(counts, (2, 2)), exact=True).pvalue
+    assert intervals.mcnemar(np.ones_like(first), first, second) == pytest.approx(expected)
 
 
 def screened(seed, knees=200):

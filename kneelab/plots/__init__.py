@@ -3,13 +3,11 @@
 from kneelab.plots.charts import (
     by_grade,
     confusion,
-    curves,
     dots,
     histograms,
     intervals,
     learning_curves,
     lines,
-    macro_curves,
     reliability,
     scatter,
 )
@@ -20,18 +18,19 @@ from kneelab.plots.pictures import (
     with_poses,
     with_probabilities,
 )
+from kneelab.plots.style import grade_colours, panels
 
 __all__ = [
     "by_grade",
     "confusion",
-    "curves",
     "dots",
+    "grade_colours",
     "histograms",
     "intervals",
     "labelled_anatomy",
     "learning_curves",
     "lines",
-    "macro_curves",
+    "panels",
     "reliability",
     "scatter",
     "show",

@@ -1,7 +1,6 @@
 """Charts. Each returns a figure, which a notebook shows when it ends a cell."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from kneelab import metrics
 from kneelab.knees import N_GRADES
-from kneelab.plots.style import GRADE_COLOURS, SERIES_COLOURS, grade_colours, panels
+from kneelab.plots.style import SERIES_COLOURS, grade_colours, panels
 
 
 def grade_bars(
@@ -153,38 +152,6 @@ def intervals(table: pd.DataFrame, title: str, label: str, mark: float | None = 
     if mark is not None:
         axes.axvline(mark, color="black", linestyle=":")
     axes.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
-    return figure
-
-
-def curves(by_grade: Mapping[int, Mapping[str, np.ndarray]], title: str) -> Figure:
-    """ROC and precision-recall curves, as `reports.curves` gives them, in each grade's colour."""
-    figure, (roc, pr) = panels(title, 8.4, 3.9, 2)
-    for grade, both in by_grade.items():
-        roc.plot(*both["ROC"], color=GRADE_COLOURS[grade], label=f"grade {grade}")
-        pr.plot(*both["PR"], color=GRADE_COLOURS[grade])
-    roc.plot([0, 1], [0, 1], ":", color="grey")
-    roc.set(xlabel="Share of other knees called this grade", ylabel="Recall", title="ROC")
-    pr.set(xlabel="Recall", ylabel="Precision", title="Precision against recall", ylim=(0, 1.05))
-    roc.legend(frameon=False)
-    return figure
-
-
-def macro_curves(
-    models: Mapping[str, Mapping[str, np.ndarray]], people: pd.DataFrame, title: str
-) -> Figure:
-    """Each model's curves from `reports.macro_curves`, and a point for each row of `people`."""
-    figure, (roc, pr) = panels(title, 8.4, 3.9, 2)
-    for name, both in models.items():
-        roc.plot(*both["ROC"], label=name)
-        pr.plot(*both["PR"])
-    for (person, point), marker in zip(people.iterrows(), "os^vD", strict=False):
-        look: dict[str, Any] = {"color": "black", "markerfacecolor": "white"}
-        roc.plot(point["false alarms"], point.recall, marker, label=person, **look)
-        pr.plot(point.recall, point.precision, marker, **look)
-    roc.set(xlabel="Share of other images given this grade", ylabel="Recall", title="ROC, close up")
-    roc.set_xlim(0, 3 * people["false alarms"].max())  # close up, where the people are
-    pr.set(xlabel="Recall", ylabel="Precision", title="Precision against recall", ylim=(0, 1.05))
-    roc.legend(frameon=False)
     return figure
 
 
