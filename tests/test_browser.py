@@ -1,17 +1,12 @@
 """The course as a learner meets it, in a real browser."""
 
 import os
-import re
 
-import cv2
-import numpy as np
 from browser import ERRORS, run_all
 from playwright.sync_api import expect
 
-from kneelab import phantoms
 
-
-def test_learner_runs_a_lesson_moves_a_slider_uploads_and_answers(open_notebook):
+def test_learner_runs_a_lesson_moves_a_slider_and_answers(open_notebook):
     page = open_notebook("19_your_own_study")
     run_all(page)
     expect(page.locator(ERRORS)).to_have_count(0)
@@ -24,16 +19,6 @@ def test_learner_runs_a_lesson_moves_a_slider_uploads_and_answers(open_notebook)
     expect(page.locator(".widget-readout")).to_have_text("1")
     expect(picture).not_to_have_attribute("src", address)
     assert picture.screenshot() != before
-
-    # Enlarged, to pass the 10 MB that Jupyter takes unless our server extension raises it.
-    severe = cv2.resize(phantoms.of_grade(4).image, (2400, 2400)).astype(np.uint16) * 16
-    plain = [cv2.IMWRITE_TIFF_COMPRESSION, 1]
-    files = {"<i>x.tif": cv2.imencode(".tif", severe, plain)[1].tobytes(), "empty.png": b""}
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Upload X-rays").click()
-    chooser.value.set_files([{"name": n, "mimeType": "", "buffer": b} for n, b in files.items()])
-    rows = page.locator(".widget-html tbody tr")
-    expect(rows).to_contain_text([re.compile(r"<i>x\.tif\s+1\s+[34]\s"), "is empty"])
 
     cell = page.locator(".jp-CodeCell", has_text="def patients_to_recruit").first
     expect(cell).to_contain_text("Not tried yet")

@@ -31,9 +31,29 @@ def test_default_model_writes_a_csv_file_and_never_replaces_it(folder, capsys):
     assert pd.read_csv("grades.csv").grade.tolist() == [0]
 
 
-@pytest.mark.parametrize("command", ["grade", "score"])
-@pytest.mark.parametrize("name", ["nowhere/out.csv", "knee.png/out.csv", "knee.png"])
-def test_unwritable_table_is_found_before_the_work(command, name, folder, capsys):
-    assert cli.main([command, "knee.png", "--model", "never looked for", "--csv", name]) == 2
-    assert "Cannot write" in capsys.readouterr().err
-    assert [path.name for path in folder.iterdir()] == ["knee.png"]
+@pytest.mark.parametrize(
+    ("command", "option", "name", "message"),
+    [
+        ("grade", "--csv", "knee.png", "ends in .csv"),
+        ("grade", "--csv", "knee.png/out.csv", "cannot be written"),
+        ("score", "--csv", "knee.png/out.csv", "cannot be written"),
+        ("grade", "--report", "knee.png", "ends in .html"),
+        ("grade", "--report", "knee.png/out.html", "cannot be written"),
+        ("grade", "--report", "mine.html", "exists already"),
+    ],
+)
+def test_bad_destination_is_found_before_the_work(command, option, name, message, folder, capsys):
+    (folder / "mine.html").write_text("mine")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert cli.main([command, "knee.png", "--model", "never looked for", option, name]) == 2
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_summary_counts_knees_and_files_apart(folder, monkeypatch, capsys):
+    files = ["both", "both", "one implant", "one implant", "two implants", "two implants"]
+    table = pd.DataFrame({"file": files, "grade": [1, 2, 3, None, None, None]})
+    monkeypatch.setattr(grading, "grade_files", lambda *_: table)
+    assert cli.main(["grade", "."]) == 1
+    expected = "Knees graded: 3. Files declined: 1 of 3. Files graded in part: 1."
+    assert expected in capsys.readouterr().err
