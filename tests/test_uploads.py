@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from browser import ERRORS, run_all
 from playwright.sync_api import expect
-from traitlets import Bunch
 
 from kneelab import datasets, grading, phantoms
 from kneelab.grading import reports
@@ -43,7 +42,8 @@ def test_files_and_zips_are_graded_and_stay_in_their_folder(uploader):
 
 
 def test_files_of_one_name_are_all_kept_even_after_a_restart(uploader):
-    uploader.button.value = [Bunch(name="image.png", content=each) for each in (HEALTHY, SEVERE)]
+    sent = {"name": "image.png", "type": "", "size": 0, "last_modified": 0}  # as a browser does
+    uploader.button.set_state({"value": [sent | {"content": each} for each in (HEALTHY, SEVERE)]})
     (later := Uploader(uploader.grader)).receive({"image.png": b""})
     assert [Path(file).read_bytes() for file in uploader.table.file] == [HEALTHY, SEVERE]
     assert [file.read_bytes() for file in later.path.iterdir()] == [b""]
