@@ -14,13 +14,14 @@ from kneelab.data import chen
 from kneelab.histology import generated
 
 
-def films(folder: Path, count: int) -> Path:
-    """Two knees on each of some 12-bit DICOM films, as large as a clinic's."""
+def films(folder: Path, count: int, width: int = 3000) -> Path:
+    """Two knees on each of some 12-bit DICOM films, by default as large as a clinic's."""
     folder.mkdir()
     knees = images.find(chen.location() / "val")
     for number in range(count):
         both = np.hstack([images.read(knee) for knee in knees[2 * number : 2 * number + 2]])
-        film = cv2.resize(np.pad(both, 120, "edge"), (3000, 2023)).astype(np.uint16) * 16
+        small = np.pad(both, 120, "edge").astype(np.uint16) * 16
+        film = cv2.resize(small, (width, width * len(small) // small.shape[1]))
         scan = pydicom.Dataset()
         scan.SOPClassUID = pydicom.uid.ComputedRadiographyImageStorage
         scan.set_pixel_data(film, "MONOCHROME2", 12)
@@ -39,6 +40,7 @@ def enlarged(sections: list[Path], folder: Path) -> Path:
 def main(scratch: Path) -> None:
     dicom, slides, scorer = films(scratch / "films", 100), scratch / "slides", scratch / "scorer"
     archive, table = shutil.make_archive(str(dicom), "zip", dicom), generated.write(slides, 520)
+    big, biggest = films(scratch / "big", 12, 5310), films(scratch / "biggest", 20, 8530)
     sections = images.find(slides)
     large = enlarged(sections[:100], scratch / "large")
     by_scorer = ["--model", scorer]
@@ -51,6 +53,8 @@ def main(scratch: Path) -> None:
         "`grade`, one DICOM film of two knees, 6 million pixels": ["grade", dicom / "0.dcm"],
         "`grade`, 100 of them": ["grade", dicom],
         "`grade`, the same in a zip": ["grade", archive],
+        "`grade`, 12 films of 19 million pixels": ["grade", big],
+        "`grade`, 20 films of 49 million pixels": ["grade", biggest],
         "`train fine-tune --images`, 826 knees": fine_tune(chen.location() / "val"),
         "`train fine-tune --images`, 8,260 knees": fine_tune(chen.location()),
         "`train oarsi-small --images`, 3,120 sections": [*scoring],

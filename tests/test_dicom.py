@@ -35,6 +35,7 @@ def test_lossless_compression_gives_the_plain_pixels(packed, plain):
     [
         ("JPGExtended", "JPEG2000"),  # 12-bit JPEG
         ("SC_rgb_jls_lossy_line", "SC_rgb_rle"),
+        ("SC_ybr_full_422_uncompressed", "SC_rgb_rle"),
         ("SC_rgb_dcmtk_+eb+cr", "SC_rgb_rle"),
         ("SC_rgb_dcmtk_+eb+cy+s4", "SC_rgb_rle"),
     ],

@@ -27,7 +27,8 @@ def dicom(pixels: np.ndarray, path: Path, kind: str = "MONOCHROME2", **fields: o
     scan = pydicom.Dataset()
     scan.SOPClassUID = pydicom.uid.ComputedRadiographyImageStorage
     scan.set_pixel_data(pixels, kind, 12)
-    scan.update(fields)
+    for name, value in fields.items():
+        setattr(scan, name, value)
     scan.save_as(path, enforce_file_format=True)
 
 
@@ -64,8 +65,8 @@ CASES: dict[str, Save] = {
     "An 8-bit VOI table": lambda knee, path: dicom(widened(knee), path, VOILUTSequence=voi_table()),
     "One hot pixel": lambda knee, path: png(marked(widened(knee), 1), path),
     "A marker at 65535, 16 pixels wide": lambda knee, path: png(marked(widened(knee), 16), path),
-    "For comparison: 8 bits, with that marker in white": lambda knee, path: png(
-        marked(knee, 16, 255), path
+    "For comparison: 8 bits, with noise of one grey level": lambda knee, path: png(
+        cv2.add(knee, (filled(knee) % 2).astype(np.uint8)), path
     ),
     "Noise in the lowest 4 of 12 bits": lambda knee, path: png(filled(knee), path),
     "That noise, and the marker": lambda knee, path: png(marked(filled(knee), 16), path),

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import imagecodecs
@@ -52,7 +53,7 @@ def _decode(frame: bytes, runner: DecodeRunner) -> bytes:
     if decoder is imagecodecs.jpeg2k_decode and Jpeg2KImageFile(io.BytesIO(frame)).size != size:
         raise ValueError("The frame and the header disagree.")
     if decoder is imagecodecs.jpeg8_decode and runner.samples_per_pixel == 3:
-        decoder = partial(decoder, colorspace="RGB", outcolorspace="RGB")  # pydicom converts
+        decoder = partial(decoder, colorspace="RGB", outcolorspace="RGB")  # as stored
     image = decoder(frame, out=bytearray(int(runner.frame_length())))
     if image.shape[1::-1] != size:
         raise ValueError("The frame and the header disagree.")
@@ -136,11 +137,14 @@ def pixels(path: Path) -> np.ndarray:
         scan = _open(path)
         syntax = scan.file_meta.TransferSyntaxUID
         plugin = "kneelab" if syntax in DECODERS else "pydicom" if syntax.is_compressed else ""
+        options: dict[str, Any] = {"index": 0, "decoding_plugin": plugin, "as_rgb": False}
         unusual = f"{DAMAGED}, or holds an unusual kind of {syntax.name}"
         with _discreetly(unusual if plugin else DAMAGED):
-            image = pydicom.pixels.pixel_array(scan, index=0, decoding_plugin=plugin)
+            image, form = pydicom.pixels.get_decoder(syntax).as_array(scan, **options)
         del scan.PixelData  # as large again as the picture
         image = image.astype(image.dtype.newbyteorder("="), copy=False)
+        if "YBR_FULL" in str(form["photometric_interpretation"]):  # pydicom's way takes gigabytes
+            image = cv2.cvtColor(image.take([0, 2, 1], axis=2), cv2.COLOR_YCrCb2RGB)
         if scan.PhotometricInterpretation == "PALETTE COLOR":
             image = pydicom.pixels.apply_color_lut(image, scan)
         image = grey_levels.to_8_bits(image if image.ndim == 3 else _bone_bright(image, scan))

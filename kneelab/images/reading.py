@@ -65,6 +65,8 @@ def _header(path: Path) -> _Header:
     if other := OTHER_PICTURES.search(path.name):
         raise KneelabError(f"is in the {other[0]} format. Save it as {FORMATS}")
     try:
+        if path.is_fifo():  # opening one would wait for ever
+            raise _NoImageError("is a pipe. Save the picture as a file")
         with path.open("rb") as file:
             start = file.read(132)
     except OSError as error:
@@ -145,7 +147,7 @@ def pixel_count(path: Path) -> int:
 
 
 def _decode(path: Path, header: _Header, colour: bool) -> np.ndarray:
-    try:
+    with suppress(Exception):  # each decoder fails in its own ways
         if header.kind in BY_PILLOW:
             with Image.open(path, formats=BY_PILLOW) as image:
                 ImageOps.exif_transpose(image, in_place=True)
@@ -154,8 +156,7 @@ def _decode(path: Path, header: _Header, colour: bool) -> np.ndarray:
         flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR_RGB if colour else cv2.IMREAD_GRAYSCALE)
         content = np.fromfile(path, np.uint8)  # imread cannot open an accented path on Windows
         return cv2.imdecodemulti(content, flags, range=(header.page, header.page + 1))[1][0]
-    except Exception:
-        raise KneelabError(_damaged(header.kind)) from None
+    raise KneelabError(_damaged(header.kind))
 
 
 def read(path: str | Path, colour: bool = False) -> np.ndarray:
