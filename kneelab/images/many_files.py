@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -109,19 +109,3 @@ def run(
         table = judge_each([file for _, file in sources], judge, colour, label)
     table.insert(0, "file", [str(sources[row][0]) for row in table.index])
     return table.reset_index(drop=True)
-
-
-def refuse_to_overwrite(csv: Path) -> None:
-    """Only an earlier table of grades may be replaced: not an X-ray, and not a table of labels."""
-    if csv.suffix.lower() != ".csv" or not csv.parent.is_dir():
-        raise KneelabError(f"Cannot write {csv}. Name a .csv file in a folder that exists.")
-    if csv.exists() and (old := csv.read_bytes()) and not old.startswith(b"file,grade,p0,"):
-        raise KneelabError(f"{csv} holds some other table. Choose another name.")
-
-
-def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:
-    # A spreadsheet would run a name that starts like a formula. With ./ it is the same path.
-    names = table.file.str.replace(r"^(?=[=+\-@\s])", "./", regex=True)
-    table.assign(file=names).to_csv(
-        target, index=False, float_format="%.4f", lineterminator="\n", errors="backslashreplace"
-    )
