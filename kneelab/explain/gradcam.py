@@ -26,10 +26,19 @@ BATCH = 2
 GAPS = np.ones((9, 9), np.uint8)  # the widest gaps that a model may leave as it shrinks an image
 
 
-def _log_odds(probabilities: Tensor, grades: Tensor) -> Tensor:
-    """Its gradient has the direction of the log probability's, and survives rounding to 0 or 1."""
-    made_by = probabilities.op
-    logits = made_by.inputs[0] if made_by.type == "Softmax" else tf.math.log(probabilities + 1e-30)
+def _logits(model: keras.Model, output: Tensor) -> Tensor:
+    if output.op.type == "Softmax":  # whose answers may have been rounded to 0 or 1
+        return tf.cast(output.op.inputs[0], tf.float32)
+    output = tf.cast(output, tf.float32)
+    if output.shape[-1] == 1:  # one number for two classes: more of it means class 1
+        return tf.concat([-output, output], axis=-1)
+    with tf.init_scope():  # outside the graph, since this runs the model
+        as_it_is = ends_in_logits(model)
+    return output if as_it_is else tf.math.log(output + 1e-30)
+
+
+def _log_odds(logits: Tensor, grades: Tensor) -> Tensor:
+    """Its gradient has the direction of the log probability's, and survives a probability of 1."""
     is_grade = tf.range(logits.shape[-1]) == grades[:, None]
     others = tf.where(is_grade, -np.inf, logits)
     return tf.reduce_sum(tf.where(is_grade, logits, 0), axis=-1) - tf.reduce_logsumexp(others, -1)
@@ -62,21 +71,18 @@ def _put_back(cam: Tensor, entry: Tensor, pixels: Tensor) -> tuple[Tensor, Tenso
 @lru_cache(maxsize=16)
 def _explainer(model: keras.Model, layer: Layer, shape: tuple[int, ...]) -> Any:
     """From a batch to each tower's heat, pixels reached and cells, and the number of grades."""
-    logits = ends_in_logits(model)
 
     def explain(pixels: Tensor, grades: Tensor) -> tuple[list[tuple[Tensor, ...]], int]:
         output, pairs = towers.trace(model, pixels, layer)
-        output = tf.cast(output, tf.float32)
-        if output.shape[-1] == 1:  # one number for two classes: more of it means class 1
-            output = tf.concat([-output, output], axis=-1)
-        score = _log_odds(tf.nn.softmax(output) if logits else output, grades)
+        logits = _logits(model, output)
+        score = _log_odds(logits, grades)
         found: list[tuple[Tensor, ...]] = []
         for entry, maps in pairs:
             (slope,) = tf.gradients(score, maps, unconnected_gradients="zero")
             weights = tf.reduce_mean(tf.cast(slope, tf.float32), axis=(1, 2), keepdims=True)
             cam = tf.nn.relu(tf.reduce_sum(weights * tf.cast(maps, tf.float32), -1, keepdims=True))
             found.append((*_put_back(cam, entry, pixels), tf.size(cam)))
-        return found, output.shape[-1]
+        return found, logits.shape[-1]
 
     batch = tf.TensorSpec((BATCH, *shape)), tf.TensorSpec((BATCH,), tf.int32)
     return tf.function(explain, batch, autograph=False)
