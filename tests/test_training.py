@@ -196,7 +196,7 @@ def run_folder(tmp_path):
 
 
 def test_other_preprocessing_or_a_later_format_is_refused(run_folder, monkeypatch):
-    monkeypatch.setitem(preprocessing.SETTINGS, "tiles", 4)
+    monkeypatch.setattr(preprocessing, "SETTINGS", preprocessing.SETTINGS | {"tiles": 4})
     with pytest.raises(KneelabError, match="trained with the preprocessing"):
         models.load(run_folder)
     record = run_folder / "run.json"

@@ -42,7 +42,7 @@ def network_in(folder: Path, known: Mapping[str, kinds.Kind] = kinds.KINDS) -> k
     if run.preprocessing not in (None, dict(preprocessing.SETTINGS)):
         raise KneelabError(
             f"{folder} was trained with the preprocessing {run.preprocessing}, "
-            f"but it is now {preprocessing.SETTINGS}. Restore those settings."
+            f"but this version has {dict(preprocessing.SETTINGS)}."
         )
     if folder.parent == runs.catalogue.SHIPPED_RUNS and not (folder / records.WEIGHTS).exists():
         usable = ", ".join(runs.shipped())
