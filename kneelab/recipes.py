@@ -34,6 +34,7 @@ class Recipe:
     train_knees: Annotated[int, Gt(0)] | None = None  # train on a random sample of so many
     imagenet: bool = False  # start the backbone from ImageNet's weights
     start: str | None = None  # or start from this shipped model, run or .keras file
+    keep_prior: bool = False  # and keep its idea of how common each grade is
 
     @property
     def kind(self) -> str:
@@ -128,7 +129,12 @@ RECIPES = {
     for recipe in [
         _classroom,
         _classroom.changed(
-            name="fine-tune", network={}, start="classroom", epochs=6, learning_rate=5e-4
+            name="fine-tune",
+            network={},
+            start="classroom",
+            keep_prior=True,
+            epochs=6,
+            learning_rate=5e-4,
         ),
         _baseline,
         # The members of `best`.

@@ -6,6 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from scipy.optimize import minimize
+from scipy.special import softmax
 from sklearn.metrics import cohen_kappa_score
 
 from kneelab import KneelabError, data, freezing, models, results, runs, training
@@ -13,6 +15,7 @@ from kneelab.backend import keras
 from kneelab.commands import cli
 from kneelab.grading import Grader
 from kneelab.recipes import RECIPES
+from kneelab.training import epochs, plans
 
 QUICK = RECIPES["fine-tune"].changed(epochs=1, batch_size=16)
 
@@ -52,6 +55,23 @@ def test_grade_that_training_lacked_can_still_be_given(knees, tmp_path):
     assert Grader(tmp_path).decide(
         np.array([[0, 0, 0.02, 0.2, 0.78], [0.9, 0.06, 0, 0, 0.04]])
     ).tolist() == [4, 0]
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_fine_tuning_does_not_learn_a_lopsided_mix_of_grades(keep, knees):
+    """From images that say nothing, the answer with the lowest loss is the prior."""
+    grades = np.repeat(range(5), [2, 2, 20, 25, 15])
+    lopsided = replace(knees[0], grades=grades)
+    plan = plans.make(QUICK, lopsided, {"neighbour_share": 0, "keep_prior": keep})
+    loss, targets = epochs.compiled(plan, lopsided).loss, np.eye(5, dtype="float32")[grades]
+
+    def mean_loss(logits):
+        return np.mean(loss(targets, np.tile(softmax(logits), (64, 1)).astype("float32")))
+
+    best = minimize(mean_loss, np.zeros(5), options={"eps": 1e-3}).x
+    expected = np.bincount(results.knees("train").grade if keep else grades)
+    assert softmax(best) == pytest.approx(expected / expected.sum(), abs=0.01)
+    assert plan.prior(lopsided) == pytest.approx(expected / expected.sum())
 
 
 def test_one_grade_alone_is_refused(knees, tmp_path):

@@ -1,14 +1,14 @@
 """The loop itself: build the network, then train, score and save it, epoch by epoch."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from tqdm import tqdm
 
-from kneelab import KneelabError, backend
+from kneelab import KneelabError, backend, data
 from kneelab.backend import keras
 from kneelab.models import imagenet, kinds, layers
 from kneelab.runs import Run, records
@@ -22,6 +22,26 @@ Callback: TypeAlias = keras.callbacks.Callback
 REPLAYED = (keras.callbacks.EarlyStopping, keras.callbacks.ReduceLROnPlateau, LiveCurves)
 
 
+def _loss(plan: Plan, examples: batches.Examples) -> Callable[[Any, Any], Any]:
+    ordinal = plan.recipe.network.get("ordinal")
+    loss = plan.kind.loss or (
+        layers.coral_loss if ordinal else keras.losses.categorical_crossentropy
+    )
+    if not plan.recipe.keep_prior:
+        return loss
+    # A few hundred chosen knees seldom have a clinic's mix of grades. The loss supplies their mix,
+    # by Bayes' rule, so that the network gains nothing by learning it.
+    spread = batches.soft_labels(plan.recipe.neighbour_share, examples.n_grades)
+    here = data.prior(examples.grades, examples.n_grades) @ spread
+    odds = (here / (plan.prior(examples) @ spread).clip(1e-3)).astype(np.float32)
+
+    def in_this_mix(targets: Any, probabilities: Any) -> Any:
+        shifted = probabilities * odds
+        return loss(targets, shifted / keras.ops.sum(shifted, axis=1, keepdims=True))
+
+    return in_this_mix
+
+
 def compiled(plan: Plan, examples: batches.Examples) -> keras.Model:
     recipe = plan.recipe
     try:
@@ -32,10 +52,7 @@ def compiled(plan: Plan, examples: batches.Examples) -> keras.Model:
     if not plan.kind.views and (given := model.output_shape[-1]) != examples.n_grades:
         raise KneelabError(f"The model has {given} outputs, for {examples.n_grades} grades.")
     steps = len(examples) // recipe.batch_size * recipe.epochs
-    for_grades = layers.coral_loss if recipe.network.get("ordinal") else "categorical_crossentropy"
-    model.compile(
-        schedules.optimizer(recipe, steps, model.compute_dtype), plan.kind.loss or for_grades
-    )
+    model.compile(schedules.optimizer(recipe, steps, model.compute_dtype), _loss(plan, examples))
     model.optimizer.build(model.trainable_variables)
     return model
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 import pydantic
 
-from kneelab import KneelabError, runs
+from kneelab import KneelabError, data, runs
 from kneelab.backend import keras
 from kneelab.knees import N_GRADES, Knees
 from kneelab.models import kinds, loading, own
@@ -31,6 +31,12 @@ class Plan(NamedTuple):
     @property
     def kind(self) -> kinds.Kind:
         return self.known[self.recipe.kind]
+
+    def prior(self, examples: Examples) -> np.ndarray:
+        """How common the trained network will take each grade to be."""
+        if self.recipe.keep_prior:
+            return runs.read(self.origins[0]).learned_prior()
+        return data.prior(examples.grades, examples.n_grades)
 
 
 def _refuse_wrong(given: dict[str, Any], types: dict[str, Any], others: Sequence[str]) -> None:
@@ -52,6 +58,13 @@ def check(recipe: Recipe, known: Kinds = kinds.KINDS) -> None:
     """Refuse a setting that is misspelt, out of range, or would have no effect."""
     ours = [setting.name for setting in fields(recipe)][2:]
     _refuse_wrong(vars(recipe), get_type_hints(Recipe, include_extras=True), [])
+    if recipe.keep_prior and (
+        not recipe.start or recipe.class_weight_power or recipe.balanced_sampling
+    ):
+        raise KneelabError(
+            "keep_prior needs a start, and takes the place of class weights and balanced sampling."
+            " Set it to false."
+        )
     if recipe.start:
         if recipe.kind or recipe.imagenet:
             raise KneelabError("start brings its own network and weights. Use it with fine-tune.")
@@ -111,6 +124,8 @@ def make(what: Recipe | keras.Model, examples: Examples, settings: dict[str, Any
         raise KneelabError('Give a recipe, such as RECIPES["classroom"], or a Keras model.')
     if isinstance(examples, Knees) and examples.n_grades != N_GRADES and recipe.kind != "keras":
         recipe = recipe.changed(n_grades=examples.n_grades)
+    if [len(runs.read(origin).prior) for origin in plan.origins[:1]] != [examples.n_grades]:
+        recipe = recipe.changed(keep_prior=False)  # there is none to keep, on this scale
     kinds.kind_of(recipe.network, known)
     stored = json.loads(json.dumps(asdict(recipe), default=lambda number: number.item()))
     return plan._replace(recipe=Recipe(**stored))  # as it will read back

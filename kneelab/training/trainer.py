@@ -51,7 +51,7 @@ def train(
     knees = _sample(knees, plan.recipe.train_knees, _found_in(folder))
     knees, val_knees = (data.in_form(k, plan.recipe.raw) for k in (knees, val_knees))
     _refuse_unfit(plan, knees, val_knees)
-    fresh = _new_run(plan.recipe, knees, val_knees, int(seed))
+    fresh = _new_run(plan, knees, val_knees, int(seed))
     _run_in(folder, fresh)  # refuse someone else's folder before putting a lock file in it
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -100,9 +100,9 @@ def _refuse_unfit(plan: plans.Plan, knees: Examples, val_knees: Examples) -> Non
         )
 
 
-def _new_run(recipe: Recipe, knees: Examples, val_knees: Examples, seed: int) -> Run:
+def _new_run(plan: plans.Plan, knees: Examples, val_knees: Examples, seed: int) -> Run:
     return Run(
-        recipe=recipe,
+        recipe=plan.recipe,
         seed=seed,
         data={
             "source": knees.source,
@@ -110,8 +110,8 @@ def _new_run(recipe: Recipe, knees: Examples, val_knees: Examples, seed: int) ->
             "val": val_knees.fingerprint(),
         }
         | getattr(knees, "notes", {}),
-        preprocessing=None if recipe.raw else dict(preprocessing.SETTINGS),
-        prior=data.prior(knees.grades, knees.n_grades).tolist(),
+        preprocessing=None if plan.recipe.raw else dict(preprocessing.SETTINGS),
+        prior=plan.prior(knees).tolist(),
         environment={
             "python": platform.python_version(),
             "keras": keras.__version__,
