@@ -1,4 +1,4 @@
-"""What every lesson's set-up cell calls."""
+"""What every lesson calls: `start` it, `explore` a figure with sliders, and `check` an exercise."""
 
 import atexit
 import gc
@@ -14,8 +14,12 @@ from matplotlib_inline.backend_inline import set_matplotlib_formats
 from threadpoolctl import threadpool_limits
 
 from kneelab.data import chen
+from kneelab.exercises import check
 from kneelab.plots import blank, style
 from kneelab.system import memory
+from kneelab.widgets import explore
+
+__all__ = ["check", "explore", "new_folder", "start"]
 
 ON_PHANTOMS = (
     "Images: phantoms, which are knees drawn by code. A score on them is not a result.\n"

@@ -24,7 +24,7 @@ def test_learner_runs_a_lesson_moves_a_slider_and_answers(open_notebook):
     expect(cell).to_contain_text("Not tried yet")
     for knees, verdict in [(1, "has two knees"), (2, "Correct.")]:
         answer = f"def patients_to_recruit(n, share): return n / share / 0.15 / {knees}"
-        cell.locator(".cm-content").fill(f"{answer}\nexercises.check(patients_to_recruit)")
+        cell.locator(".cm-content").fill(f"{answer}\ncourse.check(patients_to_recruit)")
         cell.locator(".cm-content").press("Control+Enter")
         expect(cell.locator(".jp-OutputArea-output p")).to_contain_text(verdict)
 

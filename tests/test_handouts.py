@@ -24,9 +24,9 @@ def test_every_solution_passes_its_check_in_a_kernel(tmp_path):
     assert cli.main(["solutions", str(tmp_path)]) == 0
     lessons = [nbformat.read(path, 4) for path in sorted(tmp_path.glob("*.ipynb"))]
     code = [cell for lesson in lessons for cell in lesson.cells if cell.cell_type == "code"]
-    solved = [cell for cell in code if "exercises.check" in cell.source]
+    solved = [cell for cell in code if "course.check" in cell.source]
     stored = [cell.outputs[0].data["text/plain"] for cell in solved]
-    start = nbformat.v4.new_code_cell("import numpy as np\nfrom kneelab import exercises")
+    start = nbformat.v4.new_code_cell("import numpy as np\nfrom kneelab import course")
     NotebookClient(nbformat.v4.new_notebook(cells=[start, *solved])).execute()
     ran = [cell.outputs[0].data["text/plain"] for cell in solved]
     assert ran == stored == [CORRECT] * len(exercises.ALL)

@@ -22,7 +22,7 @@ def text(path, kind):
 
 
 def checked(path):
-    return re.findall(r"exercises\.check\((\w+)\)", text(path, "code"))
+    return re.findall(r"course\.check\((\w+)\)", text(path, "code"))
 
 
 @each_lesson

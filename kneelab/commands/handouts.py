@@ -69,7 +69,7 @@ def _solve(notebook: NotebookNode) -> None:
 
     for cell in notebook.cells:
         if cell.cell_type == "code" and (
-            call := re.search(r"exercises\.check\((\w+)\)", cell.source)
+            call := re.search(r"course\.check\((\w+)\)", cell.source)
         ):
             exercise = exercises.ALL[call[1]]
             cell.source = f"{exercise.solution_source()}\n\n\n{call[0]}"

@@ -1,5 +1,6 @@
 """Networks: build them, load them, ask them and export them."""
 
+from kneelab.models import layers
 from kneelab.models.exporting import export
 from kneelab.models.inference import embeddings, predict
 from kneelab.models.kinds import build
@@ -13,6 +14,7 @@ __all__ = [
     "embeddings",
     "ends_in_logits",
     "export",
+    "layers",
     "load",
     "plain_cnn",
     "predict",

@@ -27,10 +27,12 @@ def predict(
     members = [models] if isinstance(models, keras.Model) else models
     results = []
     for start in range(0, len(images), batch_size):
-        batch = with_channels(images[start : start + batch_size])
+        count = len(batch := with_channels(images[start : start + batch_size]))
+        # Without AVX-512, TensorFlow convolves a lone image hundreds of times more slowly than two.
+        batch = batch[[0, 0]] if count == 1 else batch
         views = [batch, batch[:, :, ::-1]] if flip else [batch]
         outputs = [model.predict_on_batch(view) for model in members for view in views]
-        results.append(np.mean(outputs, axis=0))
+        results.append(np.mean(outputs, axis=0)[:count])
     return np.concatenate(results)
 
 
