@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from measuring import command
+from measuring import commands, publish
 
 from kneelab import grading, images
 from kneelab.data import chen
@@ -40,14 +40,6 @@ def films_of(count: int, root: Path) -> Path:
     return folder
 
 
-def time_report(count: int, root: Path) -> None:
-    films, page, table = films_of(count, root), root / "report.html", root / "report.csv"
-    seconds, megabytes = command("grade", films, "--report", page, "--csv", table)
-    knees, size = pd.read_csv(table).grade.count(), page.stat().st_size / 1e6
-    print(f"kneelab grade --report, {count} films, {knees} knees: {seconds:.0f} s,", end=" ")
-    print(f"{megabytes:.0f} MB, a page of {size:.1f} MB", flush=True)
-
-
 def published_pair() -> grading.Grader:
     """Its weights are random, which makes no difference to its speed."""
     from kneelab import models
@@ -61,22 +53,32 @@ def published_pair() -> grading.Grader:
 
 
 def images_a_second(grader: grading.Grader, folder: Path) -> float:
-    grading.grade_files([folder], grader)  # the first call builds the graphs
+    grading.grade_files(images.find(folder)[:64], grader)  # the first call builds the graphs
     started = time.perf_counter()
     return len(grading.grade_files([folder], grader)) / (time.perf_counter() - started)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        folders = {count: folder_of(count, Path(scratch)) for count in (1, 100, 1000, 10_000)}
-        for model, count in itertools.product(("classroom", "best"), (1, 100, 10_000)):
-            seconds, megabytes = command("grade", folders[count], "--model", model)
-            print(
-                f"kneelab grade, {model}, {count}: {seconds:.1f} s, {megabytes:.0f} MB", flush=True
-            )
-        time_report(500, Path(scratch))
-        pair = images_a_second(published_pair(), folders[100])
-        print(f"the pair at 224 pixels: {pair:.1f} images a second")
-        for model in ("classroom", "best"):
-            rate = images_a_second(grading.Grader(model), folders[1000])
-            print(f"{model}: {rate:.0f} images a second, {rate / pair:.1f} times the pair's")
+        root = Path(scratch)
+        folders = {count: folder_of(count, root) for count in (1, 64, 1000, 10_000)}
+        films, page = films_of(500, root), root / "report.html"
+        cases: dict[str, list[object]] = {
+            "`grade`, one knee": ["grade", folders[1]],
+            "`grade`, 1,000 knees": ["grade", folders[1000]],
+            "`grade --model classroom`, 10,000 knees": [
+                "grade",
+                folders[10_000],
+                "--model",
+                "classroom",
+            ],
+            "`grade --report`, 500 films of two knees": ["grade", films, "--report", page],
+        }
+        commands("grading", cases)
+        print(f"The report takes {page.stat().st_size / 1e6:.1f} MB.")
+        rates = {"The pair at 224 pixels": images_a_second(published_pair(), folders[64])}
+        for model in ("best", "classroom"):
+            rates[f"`{model}`"] = images_a_second(grading.Grader(model), folders[1000])
+        table = pd.Series(rates).to_frame("Images a second")
+        table["Times the pair's"] = table / table.iloc[0]
+        publish("models", table.round(1))

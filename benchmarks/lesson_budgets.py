@@ -11,6 +11,8 @@ import time
 from pathlib import Path
 
 import nbformat
+import pandas as pd
+from measuring import publish
 from nbclient import NotebookClient
 
 from kneelab import course
@@ -18,12 +20,13 @@ from kneelab.commands.handouts import LESSONS
 
 PROBE = """
 import json, re
+from kneelab.widgets import controls
 peak = re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
-print(json.dumps([int(peak) * 1024 / 1e6, 1000 * max(widgets.answer_seconds)]))
+print(json.dumps([int(peak) * 1024 / 1e6, 1000 * max(controls.answer_seconds)]))
 """
 
 
-def measure(path: Path) -> str:
+def measure(path: Path) -> list[str]:
     notebook = nbformat.read(path, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(PROBE))
     with tempfile.TemporaryDirectory() as cache:
@@ -39,12 +42,15 @@ def measure(path: Path) -> str:
         (megabytes, 400 if course.NO_IMAGES in set_up.outputs[0].text else 1500),
         (milliseconds, 200),
     ]
-    cells = [f"{value:.0f}" + " (over)" * (value > limit) for value, limit in measured_and_allowed]
-    return f"| {path.name[:2]} | {' | '.join(cells)} |"
+    print(path.name, measured_and_allowed, flush=True)
+    return [f"{value:.0f}" + " (over)" * (value > limit) for value, limit in measured_and_allowed]
 
 
 if __name__ == "__main__":
-    print("| Lesson | Seconds | Peak MB | Slowest widget, ms |\n|---|---|---|---|")
-    for lesson in sorted(LESSONS.glob("*.ipynb")):
-        if lesson.name.startswith(tuple(sys.argv[1:]) or ""):
-            print(measure(lesson), flush=True)
+    chosen = tuple(filter(str.isdigit, sys.argv[1:])) or ""
+    rows = {
+        path.stem: measure(path)
+        for path in sorted(LESSONS.glob("*.ipynb"))
+        if path.name.startswith(chosen)
+    }
+    publish("lessons", pd.DataFrame(rows, ["Seconds", "Peak MB", "Slowest widget, ms"]).T)

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pydicom
-from measuring import command
+from measuring import commands
 
 from kneelab import images
 from kneelab.data import chen
@@ -64,9 +64,7 @@ def main(scratch: Path) -> None:
         "`solutions`": ["solutions", scratch / "solved"],
         "`site`": ["site", scratch / "site"],
     }
-    print("| Command | Seconds | Peak MB |\n|---|---|---|")
-    for label, arguments in cases.items():
-        print("| {} | {:.0f} | {:,.0f} |".format(label, *command(*arguments)), flush=True)
+    commands("study", cases)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
 """Each of the classroom recipe's savings in turn, and the whole command against the narrow CNN.
 
-It needs the real X-rays. With --ship, it also writes the table that lesson 07 reads.
+It needs the real X-rays. With --ship, it also stores the tables that lesson 07 and the docs show.
 """
 
-import sys
 import tempfile
 import time
 from typing import Any
@@ -11,9 +10,8 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from measuring import command
+from measuring import command, publish
 
-from kneelab import results
 from kneelab.data import chen
 from kneelab.recipes import RECIPES
 
@@ -53,17 +51,15 @@ if __name__ == "__main__":
         "16-bit arithmetic": images_a_second(classroom, fused=True, fast=True),
     }
     table = pd.Series(rates, name="images a second").round(1).rename_axis("step").to_frame()
-    print(table)
-    if "--ship" in sys.argv:
-        table.to_csv(results.STUDIES / "training_speed.csv.gz")
+    publish("steps", table)
 
-    print(f"kneelab train classroom, from a cold cache: {seconds:.0f} s, {megabytes:.0f} MB")
     rivals = {
         "as published": table.iloc[0, 0],
         "fused, 16-bit": images_a_second(narrow, True, True),
     }
-    for name, rate in rivals.items():
-        long = PUBLISHED_IMAGES / rate
-        print(
-            f"50 epochs of narrow, {name}: {long / 3600:.1f} h, {long / seconds:.0f} times as long"
-        )
+    times = {f"50 epochs of `narrow-224`, {way}": PUBLISHED_IMAGES / r for way, r in rivals.items()}
+    whole = pd.Series({f"`kneelab train classroom` ({megabytes:,.0f} MB)": seconds} | times)
+    publish(
+        "training",
+        pd.DataFrame({"Seconds": whole, "Times as long": whole / seconds}).round().astype(int),
+    )

@@ -26,6 +26,14 @@ PUBLISHED = {
     "QWK": "0.753 (0.730–0.775)",
     "MAE": "not given",
 }
+SPEEDS = {
+    "training": "Run",
+    "steps": "Step, each added to the last",
+    "grading": "Command",
+    "models": "Model",
+    "study": "Command",
+    "lessons": "Lesson",
+}
 
 
 def markdown(table: pd.DataFrame, corner: str) -> str:
@@ -138,7 +146,12 @@ def tables() -> dict[str, str]:
         columns=["macro F1", "MAE"]
     )
     heatmaps = results.study("heatmaps").drop(columns="grade").groupby("model").mean().T
-    return {
+    speeds = {
+        f"speed_{name}": markdown(table.set_index(table.columns[0]).astype(str), corner)
+        for name, corner in SPEEDS.items()
+        for table in [results.study(f"speed_{name}")]
+    }
+    return speeds | {
         "headline": markdown(headline, "Model"),
         "test": markdown(test, "Model"),
         "validation": markdown(on_validation(), "Run"),
@@ -150,10 +163,6 @@ def tables() -> dict[str, str]:
         ),
         "safranin": markdown(real_sections(), "Check"),
         "oarsi": markdown(oarsi(), "Recipe"),
-        "speed": markdown(
-            results.study("training_speed").set_index("step").astype(str),
-            "Step, each added to the last",
-        ),
         "heatmaps": markdown(heatmaps, "Mean over the knees"),
     }
 
