@@ -68,9 +68,7 @@ def _solve(notebook: NotebookNode) -> None:
     from kneelab import exercises
 
     for cell in notebook.cells:
-        if cell.cell_type == "code" and (
-            call := re.search(r"course\.check\((\w+)\)", cell.source)
-        ):
+        if cell.cell_type == "code" and (call := re.search(r"course\.check\((\w+)\)", cell.source)):
             exercise = exercises.ALL[call[1]]
             cell.source = f"{exercise.solution_source()}\n\n\n{call[0]}"
             # nbval compares this with what the cell prints, so a run checks every solution.
