@@ -1,8 +1,10 @@
 """A study: a folder of sections and a table of their scores. docs/histology.md has the format."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,8 +60,16 @@ class Study:
     def split(self, name: str) -> "Study":
         return self[(self.table.split == name).to_numpy()]
 
+    def _read(self, label: str | None = None, use: Callable = np.asarray) -> Iterable[Any]:
+        """`use` of each section's picture, with only a few in memory at once."""
+
+        def work(file: Path) -> Any:
+            return use(images.read_or_explain(file, colour=True))
+
+        return parallel.each(work, self.table.file, label, many_files.share_of_memory)
+
     def pictures(self) -> list[np.ndarray]:
-        return list(parallel.each(_picture, self.table.file))
+        return list(self._read())
 
     def describe(self) -> str:
         """The size of each split, how it was made, and which of the table's columns were read."""
@@ -70,7 +80,7 @@ class Study:
 
     def faults(self) -> pd.Series:
         """What the quality filter finds in each section, or ""."""
-        found = parallel.each(lambda f: quality.fault(_picture(f)), self.table.file, "Quality")
+        found = self._read("Quality", quality.fault)
         return pd.Series(list(found), self.table.index, name="fault")
 
     def usable(self) -> "Study":
@@ -90,7 +100,7 @@ class Study:
 
     def poses(self) -> np.ndarray:
         """Where the table says that the cartilage lies. Without a box, only the tilt is known."""
-        sizes = parallel.each(lambda file: _picture(file).shape, self.table.file)
+        sizes = self._read(use=np.shape)
         found = []
         for size, (row, given) in zip(sizes, self.table.iterrows(), strict=True):
             around, box = framing.frame(size, given.tilt), given[BOX].to_numpy(float)
@@ -108,7 +118,7 @@ class Study:
             raise KneelabError(f"In {self.path}, each split needs rows with {', '.join(needed)}.")
         shape = 2 * OVERVIEW[0], 2 * OVERVIEW[1]  # with detail to spare for turning and zooming
         stack, places = np.empty((len(marked), *shape, 3), np.uint8), marked.poses()
-        for row, picture in enumerate(parallel.each(_picture, marked.table.file, "Reading")):
+        for row, picture in enumerate(marked._read("Reading")):
             around = framing.frame(picture.shape, shape=shape)
             stack[row] = framing.cut(picture, around, shape)
             places[row] = framing.pose_in(around, places[row], shape[1] / around[2])
@@ -120,7 +130,7 @@ class Study:
         if not len(self):
             raise KneelabError(f"{self.path} has no usable section in one of its splits.")
         aligner = aligner or Aligner()
-        pictures = parallel.each(_picture, self.table.file, "Cropping")
+        pictures = self._read("Cropping")
         parts = [aligner.strips(batch, view) for batch in many_files.batches(pictures)]
         stack, places = map(np.concatenate, zip(*parts, strict=True))
         return Sections(stack, self.table.grade.to_numpy(), places, self.source, aligner.own)
@@ -133,10 +143,6 @@ class Study:
         for file in self.table.file[lost := np.isnan(strips.poses[:, 0])]:
             print(f"Left out {file}: no articular cartilage was found")
         return strips[~lost]
-
-
-def _picture(file: Path) -> np.ndarray:
-    return images.read_or_explain(file, colour=True)
 
 
 def _places(given: Table) -> pd.DataFrame:
