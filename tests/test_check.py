@@ -70,7 +70,7 @@ def test_broken_code_is_caught(module, old, new, lesson, fix, copy):
 
 
 def test_wrong_weights_are_caught_by_the_set_up_check_and_by_the_lesson(copy, monkeypatch):
-    file = copy / "kneelab/shipped/runs/classroom" / runs.WEIGHTS
+    file = copy / "kneelab/shipped/runs/classroom" / runs.records.WEIGHTS
     with np.load(file) as stored:
         arrays = [stored[name] for name in stored.files]
     np.savez(file, *arrays[:-2], arrays[-2][:, ::-1], arrays[-1][::-1])  # a valid file

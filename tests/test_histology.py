@@ -189,7 +189,7 @@ def test_low_picture_is_kept_unless_it_is_lower_than_a_crop():
 
 def test_knee_recipe_refuses_sections(study, tmp_path):
     strips = study[:32].strips("whole")
-    with pytest.raises(KneelabError, match="trains on knees"):
+    with pytest.raises(KneelabError, match="does not suit these images"):
         training.train(RECIPES["classroom"], strips, strips, tmp_path)
 
 

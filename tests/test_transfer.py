@@ -8,7 +8,7 @@ from sklearn.datasets import load_sample_image
 from kneelab import KneelabError, data, models, results, training
 from kneelab.backend import keras
 from kneelab.data import augmentation
-from kneelab.models import imagenet, inference, resnet, transfer
+from kneelab.models import imagenet, inference, loading, resnet, transfer
 from kneelab.recipes import RECIPES
 
 KNEES = np.random.default_rng(0).integers(0, 256, (2, 224, 224), np.uint8)
@@ -85,7 +85,7 @@ def test_frozen_backbone_is_still_imagenets_after_training(tmp_path):
     training.train(recipe, knees, knees, tmp_path)
     expected = resnet.resnet18(32, 32)
     imagenet.start(expected)
-    stored = models.load(tmp_path).get_layer("resnet18").get_weights()
+    stored = loading.network_in(tmp_path).get_layer("resnet18").get_weights()
     assert all(map(np.array_equal, stored, expected.get_weights()))
 
 
