@@ -7,7 +7,6 @@ The record lies with the model: in a run's folder, beside a .keras file, or with
 memory, for as long as that lasts.
 """
 
-import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -18,7 +17,7 @@ import numpy as np
 from kneelab import KneelabError, data
 from kneelab.grading import Grader
 from kneelab.knees import Knees
-from kneelab.runs import records
+from kneelab.runs import experience, records
 from kneelab.system import storage
 
 if TYPE_CHECKING:
@@ -51,8 +50,8 @@ def _recorded(grader: Grader) -> dict[str, str] | None:
 def _state(grader: Grader, test: Knees) -> dict[str, str]:
     if grader.stored:
         return {"model": grader.stored.fingerprint(), "test": test.fingerprint()}
-    weights = b"".join(array.tobytes() for array in grader.models[0].get_weights())
-    return {"model": hashlib.sha256(weights).hexdigest()[:16], "test": test.fingerprint()}
+    weights = records.weights_fingerprint(grader.models[0].get_weights())
+    return {"model": weights, "test": test.fingerprint()}
 
 
 def _refuse_unfair(grader: Grader, test: Knees) -> None:
@@ -63,7 +62,7 @@ def _refuse_unfair(grader: Grader, test: Knees) -> None:
             f"The model gives {grader.n_grades} grades; the knees have {test.n_grades}."
         )
     for member in grader.members:
-        records.refuse_if_seen(data.in_form(test, member.raw), member.origins, ["train", "val"])
+        experience.refuse_if_seen(data.in_form(test, member.raw), member.past)
 
 
 def freeze(folder: Model, test: Knees) -> str:

@@ -1,6 +1,7 @@
 """The table of training recipes: everything that a run needs, apart from data and a seed."""
 
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Interval
@@ -21,7 +22,7 @@ class Recipe:
     network: dict[str, Any]  # its kind, and that kind's settings. Empty if `start` brings it
     epochs: Annotated[int, Gt(0)] = 80
     batch_size: Annotated[int, Gt(0)] = 32
-    optimizer: Literal["adam", "adamw", "muon", "sgd"] = "adam"
+    optimizer: Literal["adam", "adamw", "muon", "rmsprop", "sgd"] = "adam"
     learning_rate: Annotated[float, Gt(0)] = 1e-3
     weight_decay: Annotated[float, Ge(0)] = 0
     schedule: Literal["cosine", "constant", "plateau", "loss plateau", "steady"] = "plateau"
@@ -44,7 +45,10 @@ class Recipe:
         """A copy with other settings, of the training or of the network. Training checks them."""
         known = {setting.name for setting in fields(self)}
         ours = {name: settings.pop(name) for name in known & set(settings)}
-        return replace(self, **ours | {"network": ours.get("network", self.network) | settings})
+        if isinstance(ours.get("start"), Path):
+            ours["start"] = str(ours["start"])
+        recipe = replace(self, **ours)
+        return replace(recipe, network=recipe.network | settings) if settings else recipe
 
 
 _narrow = Recipe("narrow-224", {"kind": "plain", "width": 32, "rows": 224, "shrink": 1})

@@ -5,7 +5,6 @@ A `model` is a shipped name or a run's folder. Nothing here needs a download or 
 >>> results.compare(["classroom", "best"])
 """
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -81,9 +80,11 @@ def rules(model: Model) -> pd.DataFrame:
     return metrics.compare(labels(model).grade, answers)
 
 
-def _shared_labels(models: Iterable[Model], split: str) -> pd.DataFrame:
+def _shared_labels(models: list[Model], split: str) -> pd.DataFrame:
     first, *others = (labels(model, split) for model in models)
-    if not all(map(first.equals, others)):
+    # Raw knees and preprocessed ones have different fingerprints, so there may be one of each.
+    prints = {(r.recipe.raw, r.data["val"]) for model in models for r in runs.find(model).runs}
+    if not all(map(first.equals, others)) or len(dict(prints)) < len(prints):
         raise KneelabError("These models were scored on different knees, so cannot be compared.")
     return first
 
@@ -101,17 +102,28 @@ def difference(first: Model, second: Model, split: str = "val") -> pd.DataFrame:
     return intervals.difference(known.grade, one, other, known.patient)
 
 
+def _summary(folder: Path) -> dict[str, object]:
+    found = runs.read(folder)
+    epochs = f"{len(found.history)}" + ("" if found.finished else f" of {found.recipe.epochs}")
+    row: dict[str, object] = {
+        "recipe": found.recipe.name,
+        "seed": str(found.seed),
+        "epochs": epochs,
+    }
+    row |= {"images": found.data["source"], "rule": found.rule}
+    if (folder / records.PREDICTIONS).exists():
+        row |= {"knees": str(len(labels(folder)))} | compare([folder]).iloc[0].to_dict()
+    return row
+
+
 def listing(folder: str | Path = catalogue.SHIPPED_RUNS) -> pd.DataFrame:
     """A row for each run in a folder, with its validation scores if it has any."""
     rows = {}
-    for place in sorted(record.parent for record in Path(folder).glob(f"*/{records.RECORD}")):
-        found = runs.read(place)
-        epochs = f"{len(found.history)}" + ("" if found.finished else f" of {found.recipe.epochs}")
-        row = {"recipe": found.recipe.name, "seed": found.seed, "epochs": epochs}
-        row |= {"images": found.data["source"], "rule": found.rule}
-        if (place / records.PREDICTIONS).exists():
-            row |= {"knees": len(labels(place))} | compare([place]).iloc[0].to_dict()
-        rows[place.name] = row
+    for record in sorted(Path(folder).glob(f"*/{records.RECORD}"), key=lambda path: path.parent):
+        try:
+            rows[record.parent.name] = _summary(record.parent)
+        except KneelabError as problem:
+            rows[record.parent.name] = {"note": str(problem)}
     if not rows:
         raise KneelabError(f"{folder} holds no runs. Name the folder that their folders are in.")
     return pd.DataFrame.from_dict(rows, orient="index")

@@ -70,12 +70,12 @@ def test_broken_code_is_caught(module, old, new, lesson, fix, copy):
 
 
 def test_wrong_weights_are_caught_by_the_set_up_check_and_by_the_lesson(copy, monkeypatch):
-    file = copy / "kneelab/shipped/runs/classroom" / runs.records.WEIGHTS
-    with np.load(file) as stored:
-        arrays = [stored[name] for name in stored.files]
-    np.savez(file, *arrays[:-2], arrays[-2][:, ::-1], arrays[-1][::-1])  # a valid file
+    for file in copy.glob(f"kneelab/shipped/runs/resnet-*/{runs.records.WEIGHTS}"):
+        with np.load(file) as stored:
+            arrays = [stored[name] for name in stored.files]
+        np.savez(file, *arrays[:-2], arrays[-2][:, ::-1], arrays[-1][::-1])  # a valid file
     status, printed = run_check(copy, "00")
-    assert status == 1 and "weights of classroom have changed" in printed
+    assert status == 1 and "weights of best have changed" in printed
 
     monkeypatch.setenv("PYTHONPATH", str(copy))
     monkeypatch.setenv("KNEELAB_DATA", "phantoms")

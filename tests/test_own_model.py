@@ -1,5 +1,6 @@
 """A learner's own Keras model works wherever ours do."""
 
+import shutil
 import subprocess
 import sys
 
@@ -71,6 +72,38 @@ def test_it_trains_as_it_was_compiled_and_on_the_images_that_it_was_given(knees,
     model.save(tmp_path / "mine.keras")
     given = Grader(tmp_path / "mine.keras").probabilities(knees[1].images)
     np.testing.assert_allclose(given, softmax(model.predict(val.images, verbose=0), 1), atol=1e-5)
+
+
+def test_weights_that_were_trained_since_are_never_overwritten(knees, tmp_path):
+    (model := mine()).compile(loss="mse")
+    for _ in range(2):  # the second call finds its own result
+        training.train(model, *knees[:2], tmp_path, epochs=1)
+    model.train_on_batch(knees[0].images[:2, ..., None], np.zeros((2, 5)))
+    before = model.get_weights()
+    with pytest.raises(KneelabError, match="starting point differs"):
+        training.train(model, *knees[:2], tmp_path, epochs=1)
+    assert all(map(np.array_equal, before, model.get_weights()))
+
+
+def test_model_keeps_its_past_and_its_preprocessing_when_wrapped_or_saved(knees, tmp_path):
+    train, val, _ = knees
+    saving = keras.callbacks.ModelCheckpoint(tmp_path / "epoch.keras")
+    training.train(model := mine(), train, val, tmp_path / "run", 0, [saving], epochs=1, raw=False)
+    expected = Grader(tmp_path / "run").probabilities(val.images)
+    shutil.rmtree(tmp_path / "run")
+    wrapped = keras.Sequential([keras.Input((224, 224, 1)), layers.RandomFlip(), model])
+    for given in (wrapped, tmp_path / "epoch.keras"):
+        np.testing.assert_allclose(Grader(given).probabilities(val.images), expected, atol=1e-5)
+    with pytest.raises(KneelabError, match="trained on 96"):
+        freezing.freeze(wrapped, train)
+
+
+def test_training_does_not_make_the_next_models_alike(knees, tmp_path):
+    kernels = []
+    for number, model in enumerate([mine(), mine()]):
+        training.train(model, *knees[:2], tmp_path / str(number), epochs=1)
+        kernels.append(keras.Sequential([keras.Input((3,)), layers.Dense(5)]).get_weights()[0])
+    assert not np.array_equal(*kernels)
 
 
 def test_file_is_graded_by_the_command_and_can_start_a_run(knees, tmp_path, monkeypatch):
@@ -180,7 +213,7 @@ def test_cross_validation_never_predicts_a_knee_that_it_trained_on(knees, tmp_pa
     assert all(map(np.array_equal, before, model.get_weights()))
     times_held_out = np.zeros(len(some))
     for folder in sorted(tmp_path.iterdir()):
-        held = ~np.isin(some.hashes(), runs.records.seen(folder, "train"))
+        held = ~np.isin(some.hashes(), runs.experience.of_run(folder).train)
         assert not set(some.patients[held]) & set(some.patients[~held])
         expected = Grader(folder).probabilities(some.images[held])
         np.testing.assert_allclose(probabilities[held], expected, atol=1e-5)

@@ -131,6 +131,21 @@ def test_keras_callbacks_can_stop_a_run_and_choose_its_epoch(knees, tmp_path):
     )
 
 
+def test_callbacks_rate_outlasts_a_resume_and_an_idle_chooser_keeps_the_last(knees, tmp_path):
+    def callbacks():
+        late = keras.callbacks.EarlyStopping(restore_best_weights=True, start_from_epoch=9)
+        return [keras.callbacks.LearningRateScheduler(lambda epoch, rate: rate / 2), late]
+
+    with pytest.raises(KneelabError, match='schedule="constant"'):
+        training.train(COSINE, *knees, tmp_path, callbacks=callbacks())
+    recipe = COSINE.changed(schedule="constant", learning_rate=0.008)
+    with pytest.raises(KeyboardInterrupt):
+        training.train(recipe, *knees, tmp_path, callbacks=[*callbacks(), Interrupt()])
+    run = training.train(recipe, *knees, tmp_path, callbacks=callbacks())
+    assert column(run, "learning_rate") == pytest.approx([0.004, 0.002, 0.001])
+    assert run.kept_epoch == 3
+
+
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_ordinal_head_has_the_ordinal_loss_with_any_labels(share, knees):
     plan = plans.make(COSINE, knees[0], {"ordinal": True, "neighbour_share": share})

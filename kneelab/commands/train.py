@@ -55,7 +55,7 @@ def _knees(options: argparse.Namespace, recipe: Recipe) -> list["Examples"]:
 
 def _setting(text: str) -> tuple[str, object]:
     name, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
+    if not equals or name == "network":
         raise argparse.ArgumentTypeError(f"write {text!r} as NAME=VALUE")
     try:
         return name.replace("-", "_"), ast.literal_eval(value.capitalize())  # true, none, 1e-3

@@ -6,20 +6,24 @@ from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 from zipfile import BadZipFile
 
-import numpy as np
-
 from kneelab import KneelabError, runs
 from kneelab.backend import keras
 from kneelab.data import preprocessing
 from kneelab.knees import SIZE
 from kneelab.models import kinds, own
-from kneelab.runs import records
+from kneelab.runs import experience, records
+from kneelab.runs.experience import Experience
 
 Source: TypeAlias = str | Path | keras.Model | Sequence["Source"]
 # A network that takes preprocessed images has a name that ends so, since a name survives saving.
 PREPROCESSED = "_on_preprocessed_images"
-# The runs that each model in memory has come from, so that freezing knows what it trained on.
-ORIGINS: WeakKeyDictionary[keras.Model, list[Path]] = WeakKeyDictionary()
+# What each model in memory has seen. It outlasts the folder of its run.
+_PAST: WeakKeyDictionary[keras.Model, list[Experience]] = WeakKeyDictionary()
+
+
+def _nested(model: keras.Model) -> list[keras.Model]:
+    inner = (layer for layer in model.layers if isinstance(layer, keras.Model))
+    return [model, *(deeper for part in inner for deeper in _nested(part))]
 
 
 class Member(NamedTuple):
@@ -28,12 +32,22 @@ class Member(NamedTuple):
     network: keras.Model
     flip: bool = False
     share: float = 1
-    origins: Sequence[Path] = ()
     description: kinds.Description | None = None  # if it has just been loaded from a run
 
     @property
     def raw(self) -> bool:
-        return not self.network.name.endswith(PREPROCESSED)
+        return not any(part.name.endswith(PREPROCESSED) for part in _nested(self.network))
+
+    @property
+    def past(self) -> list[Experience]:
+        """What it has seen, or any model inside it has."""
+        return [seen for part in _nested(self.network) for seen in _PAST.get(part, [])]
+
+
+def mark(model: keras.Model, raw: bool, past: Sequence[Experience] = ()) -> None:
+    model.name = model.name.removesuffix(PREPROCESSED) + ("" if raw else PREPROCESSED)
+    for part in _nested(model):
+        _PAST[part] = list(past)
 
 
 def network_in(folder: Path, known: Mapping[str, kinds.Kind] = kinds.KINDS) -> keras.Model:
@@ -51,16 +65,10 @@ def network_in(folder: Path, known: Mapping[str, kinds.Kind] = kinds.KINDS) -> k
         )
     with records.reading(folder / records.RECORD):
         model = kinds.build(run.recipe.network, known)
-    advice = "Restore it from a copy, or train into a new folder."
-    with records.reading(folder / records.WEIGHTS, advice) as path, np.load(path) as stored:
-        kinds.set_weights(model, [stored[name].astype(np.float32) for name in stored.files])
-    mark(model, run.recipe.raw, [folder])
+    with records.reading(folder / records.WEIGHTS):
+        kinds.set_weights(model, records.weights(folder))
+    mark(model, run.recipe.raw, [experience.of_run(folder)])
     return model
-
-
-def mark(model: keras.Model, raw: bool, origins: Sequence[Path]) -> None:
-    model.name = model.name.removesuffix(PREPROCESSED) + ("" if raw else PREPROCESSED)
-    ORIGINS[model] = [folder.resolve() for folder in origins]
 
 
 def _from_file(path: Path) -> keras.Model:
@@ -75,7 +83,7 @@ def _from_file(path: Path) -> keras.Model:
 def members(source: Source) -> list[Member]:
     """In a list of sources, each has an equal say."""
     if isinstance(source, keras.Model):
-        return [Member(own.as_classifier(source), origins=ORIGINS.get(source, []))]
+        return [Member(own.as_classifier(source))]
     if isinstance(source, list | tuple) and source:
         return [m._replace(share=m.share / len(source)) for part in source for m in members(part)]
     if not isinstance(source, str | Path):
@@ -89,7 +97,7 @@ def members(source: Source) -> list[Member]:
     for folder, run in zip(stored.folders, stored.runs, strict=True):
         flip = stored.flip and kinds.kind_of(run.recipe.network).flips
         share = 1 / len(stored.folders)
-        found.append(Member(network_in(folder), flip, share, [folder], run.recipe.network))
+        found.append(Member(network_in(folder), flip, share, run.recipe.network))
     return found
 
 
@@ -109,9 +117,7 @@ def combined(parts: Sequence[Member]) -> keras.Model:
         views = [image, keras.ops.flip(image, axis=2)] if part.flip else [image]
         for view in views:
             total += network(view) * (part.share / len(views))
-    model = keras.Model(image, total, name="ensemble")
-    mark(model, parts[0].raw, [folder for part in parts for folder in part.origins])
-    return model
+    return keras.Model(image, total, name="ensemble")
 
 
 def load(source: Source) -> keras.Model:

@@ -64,19 +64,18 @@ def find(model: str | Path) -> StoredModel:
     if is_name and not is_here and model in [run.name for run in SHIPPED_RUNS.iterdir()]:
         folder = SHIPPED_RUNS / model
     if not folder.is_dir():
-        raise KneelabError(
-            f"{model} is not a run's folder, a .keras file, or one of {', '.join(named)}."
-        )
+        raise KneelabError(f"{model} is neither a run's folder nor one of {', '.join(named)}.")
     return StoredModel(folder.resolve().name, (folder,), True, records.read(folder).rule)
 
 
 def choose_rule(folder: str | Path, rule: str) -> None:
     """Have your run decide by another rule. `results.rules(folder)` compares them."""
-    folder, run = Path(folder), records.read(folder)
-    if decisions.known(rule) == run.rule:
+    stored = find(folder)
+    folder, run = stored.folders[0], stored.runs[0]
+    if decisions.known(rule) == stored.rule:
         return
     if (folder / records.FROZEN).exists() or SHIPPED in folder.resolve().parents:
-        raise KneelabError(f"{folder} is frozen, so it keeps the {run.rule} rule.")
+        raise KneelabError(f"{stored.name} is frozen, so it keeps the {stored.rule} rule.")
     if not run.finished:
         raise KneelabError(f"{folder} has not finished training. Choose its rule afterwards.")
     records.write(folder, replace(run, rule=rule))

@@ -1,10 +1,10 @@
 """A training run on disk. docs/runs.md describes the format."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from itertools import product
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -12,7 +12,6 @@ from zipfile import BadZipFile
 import numpy as np
 
 from kneelab import KneelabError
-from kneelab.knees import Knees
 from kneelab.metrics.decisions import DEFAULT_RULE
 from kneelab.recipes import Recipe
 from kneelab.system import storage
@@ -36,6 +35,7 @@ class Run:
     kept_epoch: int = 0  # whose weights are stored, counting from 1
     finished: bool = False
     rule: str = DEFAULT_RULE
+    started_from: str = ""  # a fingerprint of the weights, if it was given any
 
     def learned_prior(self) -> np.ndarray:
         """Each grade's share as the network met it, after weighting and resampling."""
@@ -88,29 +88,12 @@ def write(folder: Path, run: Run) -> None:
         draft.write_text(run.to_json())
 
 
-def seen(folder: Path, split: str) -> np.ndarray:
-    """`Knees.hashes` of a run's images in a split. "train" includes its starting model's.
-
-    A shipped run, or one of format 3 or earlier, has no list. The real X-rays' lists stand in.
-    """
-    if (folder / SEEN).exists():
-        with reading(folder / SEEN) as path, np.load(path) as stored:
-            return stored[split]
-    run = read(folder)
-    with np.load(storage.SHIPPED / SEEN) as real:
-        hashes = real.get(run.data[split], np.array([], "<u8"))
-    if run.recipe.start and split == "train":
-        return np.union1d(hashes, seen(storage.SHIPPED / "runs" / run.recipe.start, split))
-    return hashes
+def weights(folder: Path) -> list[np.ndarray]:
+    advice = "Restore it from a copy, or train into a new folder."
+    with reading(folder / WEIGHTS, advice) as path, np.load(path) as stored:
+        return [stored[name].astype(np.float32) for name in stored.files]
 
 
-def refuse_if_seen(knees: Knees, folders: Sequence[Path], splits: Sequence[str]) -> None:
-    """No model is tested on what it has learned from."""
-    hashes = knees.hashes()
-    for folder, split in product(folders, splits):
-        if (known := np.isin(hashes, seen(folder, split))).any():
-            use = {"train": "trained", "val": "validated"}[split]
-            raise KneelabError(
-                f"This model, or the one that it started from, was {use} on {known.sum()} of these "
-                f"{len(knees)} knees, such as {knees.names[known][0]}. They cannot test it."
-            )
+def weights_fingerprint(arrays: Sequence[np.ndarray]) -> str:
+    joined = b"".join(np.asarray(array, np.float32).tobytes() for array in arrays)
+    return hashlib.sha256(joined).hexdigest()[:16]

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from kneelab import KneelabError, backend, data
 from kneelab.backend import keras
-from kneelab.models import imagenet, kinds, layers
+from kneelab.models import imagenet, kinds, layers, loading
 from kneelab.runs import Run, records
 from kneelab.system import storage
 from kneelab.training import batches, checkpoints, schedules
@@ -53,6 +53,7 @@ def compiled(plan: Plan, examples: batches.Examples) -> keras.Model:
         raise KneelabError(f"The model has {given} outputs, for {examples.n_grades} grades.")
     steps = len(examples) // recipe.batch_size * recipe.epochs
     model.compile(schedules.optimizer(recipe, steps, model.compute_dtype), _loss(plan, examples))
+    loading.mark(model, recipe.raw)  # a callback may save it
     model.optimizer.build(model.trainable_variables)
     return model
 
@@ -90,7 +91,7 @@ def fit(
     recipe, steps = run.recipe, len(examples) // run.recipe.batch_size
     _start(model, plan, bool(run.history))
     kept = checkpoints.restore(folder, model) if run.history else []
-    if recipe.schedule != "cosine":
+    if any(isinstance(hook, keras.callbacks.ReduceLROnPlateau) for hook in callbacks):
         model.optimizer.learning_rate = recipe.learning_rate  # the replay cuts it again
     model.stop_training = False
     hooks = keras.callbacks.CallbackList(callbacks, model=model, epochs=recipe.epochs, steps=steps)
@@ -125,7 +126,8 @@ def fit(
             {name: float(value) for name, value in logs.items()} | {"seconds": seconds}
         )
 
-        if not choosers or choosers[-1].best_epoch == epoch:
+        chosen = [hook.best_epoch for hook in choosers if hook.best_weights is not None]
+        if not chosen or chosen[-1] == epoch:
             kept, run.kept_epoch = model.get_weights(), epoch + 1
         run.finished = model.stop_training or epoch + 1 == recipe.epochs
         checkpoints.save(folder, run, model, kept)

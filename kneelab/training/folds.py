@@ -8,11 +8,10 @@ import numpy as np
 from kneelab import audit, data, models
 from kneelab.backend import keras
 from kneelab.knees import Knees
-from kneelab.models import kinds, loading
 from kneelab.recipes import Recipe
-from kneelab.runs import records
+from kneelab.runs import experience
 from kneelab.training import plans, schedules
-from kneelab.training.trainer import train
+from kneelab.training.trainer import carry_out
 
 
 def cross_validate(
@@ -30,19 +29,14 @@ def cross_validate(
     A Keras model starts each fold from the weights that it has now, and keeps them.
     """
     plan, fold_of = plans.make(recipe, knees, settings), audit.folds(knees, folds, seed)
-    records.refuse_if_seen(data.in_form(knees, plan.recipe.raw), plan.origins, ["train"])
+    experience.refuse_if_seen(data.in_form(knees, plan.recipe.raw), plan.past, validation_too=False)
     # A schedule that chooses its epoch needs a fold of its own to choose on.
     step = 1 if schedules.callbacks(plan.recipe) else 0
     probabilities = np.zeros((len(knees), knees.n_grades))
     for fold in range(folds):
         held, val = fold_of == fold, fold_of == (fold + step) % folds
         place = Path(folder, f"fold-{fold + 1}")
-        try:
-            train(recipe, knees[~held & ~val], knees[val], place, seed, **settings)
-        finally:
-            if isinstance(recipe, keras.Model):
-                kinds.set_weights(recipe, list(plan.weights))
-                loading.mark(recipe, plan.recipe.raw, plan.origins)
+        carry_out(plan, knees[~held & ~val], knees[val], place, seed)
         images = data.in_form(knees[held], plan.recipe.raw).images
         probabilities[held] = models.predict(models.load(place), images)
     return probabilities

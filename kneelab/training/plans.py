@@ -5,17 +5,17 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 import pydantic
 
-from kneelab import KneelabError, data, runs
+from kneelab import KneelabError, data
 from kneelab.backend import keras
 from kneelab.knees import N_GRADES, Knees
 from kneelab.models import kinds, loading, own
 from kneelab.recipes import FOR_YOUR_OWN, Recipe
+from kneelab.runs.experience import Experience
 from kneelab.training.batches import Examples
 
 Kinds = Mapping[str, kinds.Kind]
@@ -26,7 +26,8 @@ class Plan(NamedTuple):
     recipe: Recipe
     known: Kinds
     weights: Sequence[np.ndarray] = ()  # to start from
-    origins: Sequence[Path] = ()  # the runs that those weights came from
+    past: Sequence[Experience] = ()  # what those weights have seen
+    trained: bool = False  # or else they are random, and any others would do as well
 
     @property
     def kind(self) -> kinds.Kind:
@@ -35,7 +36,7 @@ class Plan(NamedTuple):
     def prior(self, examples: Examples) -> np.ndarray:
         """How common the trained network will take each grade to be."""
         if self.recipe.keep_prior:
-            return runs.read(self.origins[0]).learned_prior()
+            return self.past[0].prior
         return data.prior(examples.grades, examples.n_grades)
 
 
@@ -66,8 +67,10 @@ def check(recipe: Recipe, known: Kinds = kinds.KINDS) -> None:
             " Set it to false."
         )
     if recipe.start:
-        if recipe.kind or recipe.imagenet:
-            raise KneelabError("start brings its own network and weights. Use it with fine-tune.")
+        if recipe.kind or recipe.imagenet or not recipe.raw:
+            raise KneelabError(
+                "start brings its own network, weights and preprocessing. Use it with fine-tune."
+            )
         _refuse_wrong(recipe.network, {}, ours)
         return
     kind = kinds.kind_of(recipe.network, known)
@@ -86,12 +89,14 @@ def check(recipe: Recipe, known: Kinds = kinds.KINDS) -> None:
 def _as_compiled(model: keras.Model) -> dict[str, Any]:
     if not (optimizer := getattr(model, "optimizer", None)):
         return {}
-    name, decay = type(optimizer).__name__.lower(), optimizer.weight_decay or 0
-    return {
-        "optimizer": name,
-        "learning_rate": float(optimizer.learning_rate),
-        "weight_decay": decay,
+    config = optimizer.get_config()
+    settings = {
+        "optimizer": type(optimizer).__name__.lower(),
+        "weight_decay": config["weight_decay"] or 0,
     }
+    if isinstance(rate := config["learning_rate"], float):  # and not a schedule
+        settings["learning_rate"] = float(f"{rate:.6g}")  # as it was typed, before float32
+    return settings
 
 
 def _starting_from(source: loading.Source, recipe: Recipe) -> Plan:
@@ -100,13 +105,12 @@ def _starting_from(source: loading.Source, recipe: Recipe) -> Plan:
     parts = [member.description or own.describe(member.network) for member in members]
     network = parts[0] if len(parts) == 1 else {"kind": "average", "members": parts}
     weights = [array for member in members for array in member.network.get_weights()]
-    origins = [folder for member in members for folder in member.origins]
-    if unfinished := [folder for folder in origins if not runs.read(folder).finished]:
-        raise KneelabError(
-            f"{unfinished[0]} has not finished training, so nothing can start from it."
-        )
+    past = loading.Member(whole).past
+    if not all(seen.finished for seen in past):
+        raise KneelabError("The starting model has not finished training. Finish it first.")
+    fitted = int(getattr(getattr(source, "optimizer", None), "iterations", 0))
     recipe = replace(recipe, network=network, raw=loading.Member(whole).raw)
-    return Plan(recipe, kinds.KINDS, weights, origins)
+    return Plan(recipe, kinds.KINDS, weights, past, bool(recipe.start or past or fitted))
 
 
 def make(what: Recipe | keras.Model, examples: Examples, settings: dict[str, Any]) -> Plan:
@@ -124,7 +128,7 @@ def make(what: Recipe | keras.Model, examples: Examples, settings: dict[str, Any
         raise KneelabError('Give a recipe, such as RECIPES["classroom"], or a Keras model.')
     if isinstance(examples, Knees) and examples.n_grades != N_GRADES and recipe.kind != "keras":
         recipe = recipe.changed(n_grades=examples.n_grades)
-    if [len(runs.read(origin).prior) for origin in plan.origins[:1]] != [examples.n_grades]:
+    if [len(seen.prior) for seen in plan.past[:1]] != [examples.n_grades]:
         recipe = recipe.changed(keep_prior=False)  # there is none to keep, on this scale
     kinds.kind_of(recipe.network, known)
     stored = json.loads(json.dumps(asdict(recipe), default=lambda number: number.item()))

@@ -1,5 +1,7 @@
 """A recipe's optimizer, and the callbacks that cut its rate, stop it and choose its epoch."""
 
+from functools import partial
+
 from kneelab.backend import keras
 from kneelab.recipes import Recipe
 from kneelab.training.muon import ConvMuon
@@ -42,6 +44,10 @@ def optimizer(recipe: Recipe, steps: int, compute_dtype: str) -> keras.Optimizer
         )
     if recipe.optimizer == "muon":
         return ConvMuon(compute_dtype, learning_rate=rate, weight_decay=recipe.weight_decay)
-    if recipe.optimizer == "sgd":
-        return keras.optimizers.SGD(rate, momentum=0.9, weight_decay=recipe.weight_decay or None)
-    return keras.optimizers.Adam(rate, weight_decay=recipe.weight_decay or None)  # AdamW, if so
+    kinds = {
+        "sgd": partial(keras.optimizers.SGD, momentum=0.9),
+        "rmsprop": keras.optimizers.RMSprop,
+    }
+    # Adam with weight decay is AdamW.
+    kind = kinds.get(recipe.optimizer, keras.optimizers.Adam)
+    return kind(rate, weight_decay=recipe.weight_decay or None)

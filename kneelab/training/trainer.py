@@ -1,7 +1,9 @@
 """The one training function, which serves every recipe and any Keras model."""
 
 import platform
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,13 +19,14 @@ from kneelab.data import preprocessing
 from kneelab.knees import Knees
 from kneelab.models import kinds, loading, own
 from kneelab.recipes import Recipe
-from kneelab.runs import Run, records
+from kneelab.runs import Run, experience, records
 from kneelab.system import storage
 from kneelab.training import checkpoints, epochs, plans, schedules, validation
 from kneelab.training.batches import Examples
 from kneelab.training.live import LiveCurves
 
 LOCK = ".lock"
+RATE_SETTERS = (keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau)
 
 
 def train(
@@ -44,25 +47,42 @@ def train(
     `settings` are those of a `Recipe`. A Keras model starts from its weights as they are, with the
     optimizer and rate that it was compiled with, if any, and is left holding the trained weights.
     """
-    folder = Path(folder)
+    plan = plans.make(recipe, knees, settings)
+    run = carry_out(plan, knees, val_knees, Path(folder), seed, callbacks, progress)
+    if isinstance(recipe, keras.Model):
+        kinds.set_weights(recipe, records.weights(Path(folder)))
+        loading.mark(recipe, plan.recipe.raw, [experience.of_run(Path(folder))])
+    return run
+
+
+def carry_out(
+    plan: plans.Plan,
+    knees: Examples,
+    val_knees: Examples,
+    folder: Path,
+    seed: int,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    progress: bool = False,
+) -> Run:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise KneelabError(f"A seed is a whole number from 0 to {2**32 - 1}.")
-    plan = plans.make(recipe, knees, settings)
+    if plan.recipe.schedule == "cosine" and any(isinstance(c, RATE_SETTERS) for c in callbacks):
+        raise KneelabError('A callback that sets the learning rate needs schedule="constant".')
     knees = _sample(knees, plan.recipe.train_knees, _found_in(folder))
     knees, val_knees = (data.in_form(k, plan.recipe.raw) for k in (knees, val_knees))
     _refuse_unfit(plan, knees, val_knees)
     fresh = _new_run(plan, knees, val_knees, int(seed))
-    _run_in(folder, fresh)  # refuse someone else's folder before putting a lock file in it
+    _run_in(folder, fresh, plan)  # refuse someone else's folder before putting a lock file in it
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(folder / LOCK, timeout=0):
-            run = _run_in(folder, fresh)
+            run = _run_in(folder, fresh, plan)
             if not run.finished or (folder / checkpoints.FILE).exists():
-                keras.utils.set_random_seed(run.seed)
-                model = epochs.compiled(plan, knees)
                 scores = validation.callback(plan.kind, val_knees)
                 hooks = [scores, *schedules.callbacks(plan.recipe), *callbacks]
-                epochs.fit(run, plan, model, knees, hooks, folder, progress)
+                with _seeded(run.seed):
+                    model = epochs.compiled(plan, knees)
+                    epochs.fit(run, plan, model, knees, hooks, folder, progress)
             else:
                 _redraw(run, callbacks)
             trained = loading.network_in(folder, plan.known)  # and so a damaged run is refused
@@ -70,10 +90,18 @@ def train(
                 _add_evidence(folder, plan, trained, knees, val_knees)
     except filelock.Timeout:
         raise KneelabError(f"Another process is training into {folder}.") from None
-    if isinstance(recipe, keras.Model):
-        kinds.set_weights(recipe, trained.get_weights())
-        loading.mark(recipe, plan.recipe.raw, [folder])
     return run
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Afterwards, chance goes on from where it was. Or each model built next would be the same."""
+    later = random.getrandbits(32)
+    keras.utils.set_random_seed(seed)
+    try:
+        yield
+    finally:
+        keras.utils.set_random_seed(later)
 
 
 def _sample(examples: Examples, count: int | None, found: Run | None) -> Examples:
@@ -112,6 +140,7 @@ def _new_run(plan: plans.Plan, knees: Examples, val_knees: Examples, seed: int) 
         | getattr(knees, "notes", {}),
         preprocessing=None if plan.recipe.raw else dict(preprocessing.SETTINGS),
         prior=plan.prior(knees).tolist(),
+        started_from=records.weights_fingerprint(plan.weights) if plan.weights else "",
         environment={
             "python": platform.python_version(),
             "keras": keras.__version__,
@@ -137,7 +166,7 @@ def _found_in(folder: Path) -> Run | None:
     return found
 
 
-def _run_in(folder: Path, fresh: Run) -> Run:
+def _run_in(folder: Path, fresh: Run, plan: plans.Plan) -> Run:
     """The run to go on with: the folder's own if it is the same one, or `fresh` if it is empty."""
     found = _found_in(folder) or fresh
     ours, theirs = (
@@ -145,7 +174,12 @@ def _run_in(folder: Path, fresh: Run) -> Run:
         | {"network": own.structure(run.recipe.network), "seed": run.seed, "data": run.data}
         for run in (fresh, found)
     )
-    if changed := [part for part in ours if ours[part] != theirs[part]]:
+    changed = [part for part in ours if ours[part] != theirs[part]]
+    # Random weights may be new each time that a cell runs. Trained ones must be this run's own.
+    if plan.trained and found.started_from not in ("", fresh.started_from):
+        result = records.weights_fingerprint(records.weights(folder))
+        changed += [] if result == fresh.started_from else ["starting point"]
+    if changed:
         raise KneelabError(
             f"{folder} holds a run of {found.recipe.name!r} whose {changed[0]} differs from this "
             "one's. Choose another folder."
@@ -165,7 +199,7 @@ def _add_evidence(
     """What comparing and freezing need: the images that were seen, and validation predictions."""
     if (folder / records.PREDICTIONS).exists():
         return
-    inherited = [records.seen(origin, "train") for origin in plan.origins]
+    inherited = [seen.train for seen in plan.past]
     with storage.replacing(folder / records.SEEN) as draft:
         trained_on = np.unique(np.concatenate([knees.hashes(), *inherited]))
         np.savez(draft, train=trained_on, val=val_knees.hashes())
