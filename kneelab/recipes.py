@@ -160,11 +160,20 @@ RECIPES = {
         ),
         Recipe(
             "joint-finder",
-            {"kind": "finder"},
-            epochs=70,
+            {"kind": "finder", "chances": 3},
+            epochs=90,
             batch_size=64,
             learning_rate=1.5e-3,
             raw=True,
+            **_muon,
+        ),
+        Recipe(
+            "joint-checker",
+            {"kind": "checker"},
+            epochs=14,
+            learning_rate=3e-4,
+            raw=True,
+            imagenet=True,
             **_muon,
         ),
         # Sections of cartilage.

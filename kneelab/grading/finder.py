@@ -1,118 +1,114 @@
-"""Find the knee joints in a picture, or find that there are none (lesson 16).
-
-A small network looks at one view and says how to move it onto the joint. Views start all over the
-picture and move a few times. Those that end on a joint, by the network's own account, are kept.
-"""
+"""Find the knee joints in a picture, and say which can be graded (lesson 16, docs/finder.md)."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
-from kneelab.data import finder_examples
-from kneelab.images import geometry
-from kneelab.system.storage import SHIPPED
+from kneelab.data.finder_examples import VIEW
+from kneelab.grading import search
+from kneelab.grading.search import Sighting
+from kneelab.images import frames, geometry
 
-if TYPE_CHECKING:
-    from kneelab.backend import keras
+REPLACED = "This looks like a knee replacement, which has no grade"
+CUT_OFF = "What looks like a knee joint is partly outside the picture, and was not graded"
+MISSED = "There may be a second knee, which was not clear enough to grade"
 
-RUN = SHIPPED / "joint-finder"
-SURE = 0.8  # the least chance that we accept; over 99.5% of the validation crops reach it
+# docs/finder.md says how these were chosen.
+SURE = 0.8  # the least chance of lying on a joint that earns a grade
+LIKELY = 0.5  # is enough beside another knee, or for a note
+METAL = 0.25  # the least chance of a replacement that rules a grade out
 ALREADY_CUT = np.array([0.06, 0.08, 0.2, 0.2, 0.15])  # corrections too small to be worth making
-SEARCH_SIDE = 320  # the picture's shorter side is shrunk to this for the search
-SMALLEST = 80  # pixels across a crop; below this, a joint space is hardly a pixel high
-MOVES = 5
+# The corners of the joint space, as shares of a crop from its centre.
+JOINT_SPACE = geometry.SQUARE * (0.66, 0.02) + (0, 0.03)
 
 
 class Joint(NamedTuple):
     pose: np.ndarray
-    chance: float
+    note: str = ""  # why it should get no grade
 
 
-@cache
-def network() -> "keras.Model":
-    from kneelab import models
-
-    return models.load(RUN)
-
-
-def look(views: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """For each view, its correction and the chance that it already lies on a joint."""
-    from kneelab.models import inference
-
-    outputs = inference.predict(network(), np.stack(views), batch_size=128)
-    return outputs[:, :5].clip(-finder_examples.REACH, finder_examples.REACH), expit(outputs[:, 5])
+def _glance(pictures: Sequence[np.ndarray] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each picture is framed like a training knee, and the small network's chances."""
+    corrections, chances = search.look(
+        [cv2.resize(picture, (VIEW, VIEW), interpolation=cv2.INTER_AREA) for picture in pictures]
+    )
+    square = np.array([max(picture.shape) < 1.1 * min(picture.shape) for picture in pictures])
+    in_place = (np.abs(corrections) <= ALREADY_CUT).all(axis=1) & (chances[:, 0] > LIKELY)
+    return square & in_place, chances
 
 
-def _starts(picture: np.ndarray) -> list[np.ndarray]:
-    """Overlapping squares of four sizes."""
-    height, width = picture.shape
-    starts = []
-    for side in min(height, width) * np.array([1.3, 0.85, 0.52, 0.32]):
-        xs, ys = (
-            (np.arange(count) + 0.5) * extent / count
-            for extent in (width, height)
-            for count in [int(np.ceil(extent / (0.7 * side)))]
-        )
-        starts += [np.array([x, y, side, side, 0]) for x in xs for y in ys]
-    return starts
+def _inside(picture: np.ndarray, pose: np.ndarray) -> bool:
+    panel, corner = frames.panel(picture, pose)
+    ends = geometry.place(JOINT_SPACE, pose - corner)
+    return bool(((ends >= 0) & (ends <= panel.shape[::-1])).all())
 
 
-def _distinct(joints: list[Joint], apart: float) -> list[Joint]:
-    """The surest of each group whose places and sizes differ by under `apart` of their size."""
-    boxes, kept = np.reshape([joint.pose[:4] for joint in joints], (-1, 4)), []
-    left = np.ones(len(joints), bool)
-    for row in np.argsort([-joint.chance for joint in joints]):
-        if left[row]:
-            kept.append(joints[row])
-            left &= (np.abs(boxes - boxes[row]) > apart * np.tile(boxes[row, 2:], 2)).any(axis=1)
-    return kept
+def _judge(picture: np.ndarray, seen: Sighting, sure: float) -> Joint | None:
+    if not search.shapely(seen.pose) or seen.in_reach < sure:
+        return None
+    if seen.replaced > METAL:
+        return Joint(seen.pose, REPLACED) if seen.on_joint >= LIKELY else None
+    if not _inside(picture, seen.pose):
+        return Joint(seen.pose, CUT_OFF)
+    return Joint(seen.pose) if seen.on_joint >= sure else None
 
 
-def _plausible(pose: np.ndarray, picture: np.ndarray) -> bool:
-    """Upright, not squeezed beyond belief, and with both ends of the joint in the picture."""
-    x, y, width, height, tilt = pose
-    across = 0.3 * width < x < picture.shape[1] - 0.3 * width
-    shapely = width >= SMALLEST and 0.4 < width / height < 2.5 and abs(tilt) < 0.6
-    return across and 0 < y < picture.shape[0] and shapely
+def _overlap(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool((np.abs(one - other)[:2] < 0.7 * np.maximum(one, other)[2:4]).all())
 
 
-def search(picture: np.ndarray) -> list[Joint]:
-    """Every joint in a grey uint8 picture, from left to right."""
-    scale = min(SEARCH_SIDE / min(picture.shape), 1)
-    small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    views = _starts(small)
-    for move in range(MOVES):
-        corrections, chances = look([finder_examples.view(small, pose) for pose in views])
-        moved = [
-            Joint(geometry.corrected(pose, correction), float(chance))
-            for pose, correction, chance in zip(views, corrections, chances, strict=True)
-            if move < 2 or chance > 0.02  # give up on views that are getting nowhere
-        ]
-        moved = _distinct(moved, apart=0.08)  # views that have met would only repeat each other
-        views = [joint.pose for joint in moved]
-        if not views:
-            return []
+def _beside(first: np.ndarray, other: np.ndarray) -> bool:
+    """Whether the two could be one person's knees: of a size, and at a height."""
+    return abs(np.log(other[2] / first[2])) < 0.4 and abs(other[1] - first[1]) < first[3]
 
-    joints = [Joint(geometry.enlarged(pose, 1 / scale), chance) for pose, chance in moved]
-    good = [joint for joint in joints if joint.chance >= SURE and _plausible(joint.pose, picture)]
-    return sorted(_distinct(good, apart=0.7), key=lambda joint: joint.pose[0])
+
+def _settled(picture: np.ndarray, joint: Joint) -> Joint:
+    """The same cut wherever the search came from, and whatever frame the knee is in."""
+    if joint.note:
+        return joint
+    panel, corner = frames.panel(picture, joint.pose)
+    whole = geometry.whole(panel) + corner
+    near = (np.abs(geometry.correction(whole, joint.pose)) < 2 * ALREADY_CUT).all()
+    ready = near and _glance([panel])[0][0]
+    return Joint(whole if ready else search.check(picture, joint.pose).pose)
+
+
+def _accepted(picture: np.ndarray, sightings: list[Sighting]) -> list[Joint]:
+    """The surest sighting of each joint."""
+    joints: list[Joint] = []
+    for seen in sorted(sightings, key=lambda seen: -seen.on_joint):
+        if any(_overlap(seen.pose, other.pose) for other in joints):
+            continue
+        paired = sum(_beside(other.pose, seen.pose) for other in joints) == 1
+        if joint := _judge(picture, seen, LIKELY if paired else SURE):
+            joints.append(joint)
+    # A bright marker may pass for an implant, so a note is only for the best joint or its partner.
+    joints.sort(key=lambda joint: bool(joint.note))
+    joints = [joint for joint in joints if not joint.note or _beside(joints[0].pose, joint.pose)]
+    return [joint for rank, joint in enumerate(joints) if not joint.note or rank < 2]
+
+
+def _joints(picture: np.ndarray, poses: list[np.ndarray]) -> list[Joint]:
+    sightings = [search.check(picture, pose) for pose in poses]
+    joints = _accepted(picture, sightings)
+    if len(joints) == 1 and joints[0].note != CUT_OFF:
+        place, likeness = search.other_leg(picture, joints[0].pose)
+        if likeness > 0:
+            again = _accepted(picture, [*sightings, search.check(picture, place)])
+            joints = again if len(again) > 1 else [*joints, Joint(place, MISSED)]
+    return sorted((_settled(picture, joint) for joint in joints), key=lambda j: j.pose[0])
 
 
 def find(pictures: Sequence[np.ndarray] | np.ndarray) -> list[list[Joint]]:
-    """Each picture's joints. One that is already cut out like a training knee is left whole."""
-    wholes = [geometry.whole(picture) for picture in pictures]
-    side = (finder_examples.VIEW, finder_examples.VIEW)
-    corrections, chances = look(
-        [cv2.resize(picture, side, interpolation=cv2.INTER_AREA) for picture in pictures]
-    )
+    """Each grey uint8 picture's joints, from left to right. A ready-cut knee is left whole."""
     found = []
-    for picture, pose, correction, chance in zip(
-        pictures, wholes, corrections, chances, strict=True
-    ):
-        ready = chance >= SURE and (np.abs(correction) <= ALREADY_CUT).all()
-        found.append([Joint(pose, float(chance))] if ready else search(picture))
+    for picture, ready, (on_joint, _, replaced) in zip(pictures, *_glance(pictures), strict=True):
+        whole = geometry.whole(picture)
+        if ready and on_joint > 0.9 and replaced < 0.05 and not frames.has_frame(picture):
+            found.append([Joint(whole)])
+        else:
+            joints = _joints(picture, [whole]) if ready else []
+            found.append(joints or _joints(picture, search.candidates(picture)))
     return found

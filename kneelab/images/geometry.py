@@ -27,9 +27,14 @@ def _axes(pose: np.ndarray) -> np.ndarray:
     return pose[2:4, None] * rotation(pose[4])
 
 
+def place(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """(x, y) in the picture of points that are given as shares of a crop, from its centre."""
+    return pose[:2] + points @ _axes(pose).T
+
+
 def corners(pose: np.ndarray) -> np.ndarray:
     """(x, y) of each corner of a knee's crop: a square, tilted, in a picture squeezed later."""
-    return pose[:2] + SQUARE @ _axes(pose).T
+    return place(SQUARE, pose)
 
 
 def box(pose: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ the same settings.
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,10 @@ KINDS = {
     "transfer": Kind(transfer.transfer_cnn, flips=True),
     "keras": Kind(_from_config),  # a model of your own
     "average": Kind(_average),  # an ensemble that is trained further
-    "finder": Kind(
-        finder.joint_finder,
-        lambda knees, rng: finder_examples.batch(knees.images, rng),
+    "finder": Kind(finder.joint_finder, finder_examples.batch, finder.loss),
+    "checker": Kind(
+        finder.joint_checker,
+        partial(finder_examples.batch, size=finder_examples.CLOSE_VIEW),
         finder.loss,
     ),
 }
