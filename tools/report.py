@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from experiments import SCRATCH_ENSEMBLE, TESTED
+from study_films import films_table, frames_table
 
 from kneelab import intervals, metrics, results, runs
 from kneelab.histology import alignment
@@ -158,6 +159,8 @@ def tables() -> dict[str, str]:
         "labels": markdown(label_noise(), "Model"),
         "leakage": markdown(leakage(), "Protocol"),
         "elsewhere": markdown(elsewhere(), "Model"),
+        "films": films_table(results.study("films")),
+        "frames": frames_table(results.study("films")),
         "alignment": markdown(
             results.study("alignment").set_index("split").astype(object).T, "Split"
         ),
