@@ -1,5 +1,6 @@
 """A learner's own dataset, from files to knees."""
 
+import re
 import shutil
 import tempfile
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from kneelab import KneelabError, datasets, grading, images, phantoms
+from kneelab import KneelabError, data, datasets, grading, images, phantoms
 from kneelab.datasets import practice
 
 COHORT = phantoms.cohort("train")[:60]
@@ -304,3 +305,10 @@ def test_unlabelled_test_folder_is_no_split(plain, tmp_path):
     shutil.copy(plain.file[0], tmp_path / "plain/test")
     files = datasets.read(tmp_path / "plain")
     assert labels(files[files.note == ""]) == labels(plain) and len(files) == len(plain) + 1
+
+
+def test_description_for_a_model_card_names_no_patient():
+    files = datasets.read(datasets.practice_folder(), patient=r"P\d+")
+    assert "the patient is p1" in datasets.describe(files)
+    knees = dict.fromkeys(("train", "val", "test"), data.load("val", phantom=True))
+    assert not re.search(r"[pP]\d", datasets.describe(files, knees))

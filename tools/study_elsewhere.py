@@ -27,7 +27,7 @@ if __name__ == "__main__":
     if not files:
         raise SystemExit("This needs the second source. Run `kneelab fetch gornale`.")
     pictures, best = [images.read_or_explain(path) for path in files], Grader("best")
-    knees, _ = cut_out(pictures)
+    knees = cut_out(pictures)[0]
     away = pd.DataFrame({"source": "Gornale", "grade": list(files.values())})
     away = away.join(worse_knees(best, knees)[["found", *PROBABILITIES]])
     away["shown"] = [1 + (picture.shape[1] > TWO_KNEES * picture.shape[0]) for picture in pictures]

@@ -29,7 +29,8 @@ def screenshot(picture: np.ndarray) -> np.ndarray:
     for line in range(20):
         cv2.putText(screen, f"Series {line}", (20, 35 + 38 * line), 0, 0.7, 20, 1, cv2.LINE_AA)
     screen[210 : 210 + len(shown), 290 : 290 + shown.shape[1]] = shown
-    return cv2.imdecode(cv2.imencode(".jpg", screen, [cv2.IMWRITE_JPEG_QUALITY, 90])[1], 0)
+    _, saved = cv2.imencode(".jpg", screen, [cv2.IMWRITE_JPEG_QUALITY, 90])
+    return np.asarray(cv2.imdecode(saved, cv2.IMREAD_GRAYSCALE))
 
 
 FRAMES: dict[str, Callable[[np.ndarray], np.ndarray]] = {

@@ -41,10 +41,11 @@ def _knees(options: argparse.Namespace, recipe: Recipe) -> list["Examples"]:
     if options.images:
         pattern = None if options.patient == "none" else options.patient or audit.SEVEN_DIGITS
         files = datasets.read(options.images, options.table, pattern)
+        print(datasets.describe(files))
         knees, left_out = datasets.load(files)
         for file, note in zip(left_out.file, left_out.note, strict=True):
             print(f"Left out {file}: {note}")
-        print(datasets.describe(files, knees))
+        print("After the audit:", datasets.describe(files, knees).splitlines()[0])
         return [knees["train"], knees["val"]]
     if not options.phantoms and chen.locate() is None:
         raise KneelabError(

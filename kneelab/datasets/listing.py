@@ -78,7 +78,7 @@ def _labelled(folder: Path, table: Path | None, pattern: str | None) -> pd.DataF
     if pattern:
         example = files.dropna(subset="patient").iloc[0]
         where = example.file.relative_to(folder).as_posix()
-        files.attrs["labels"] += f" In {where}, the patient is {example.patient}."
+        files.attrs["example"] = f" In {where}, the patient is {example.patient}."
     if inside:
         files.attrs["labels"] += f" {unused}"
     return files
@@ -153,7 +153,8 @@ def read(
 def describe(files: pd.DataFrame, knees: Mapping[str, Knees] | None = None) -> str:
     """The size of each split, how it was made, and where the labels came from.
 
-    It counts the files that `read` listed or, given `load`'s knees, those that remain.
+    It counts the files that `read` listed or, given `load`'s knees, those that remain. Then it
+    names no patient, so that it can go in a model card.
     """
     known = files.attrs.get("patients known", True)
     sizes, total = [], 0
@@ -167,6 +168,6 @@ def describe(files: pd.DataFrame, knees: Mapping[str, Knees] | None = None) -> s
     lines = [
         f"{' '.join(sizes)} Files left out: {len(files) - total:,}.",
         files.attrs.get("split", "Split as given.") + warning,
-        files.attrs.get("labels", ""),
+        files.attrs.get("labels", "") + ("" if knees else files.attrs.get("example", "")),
     ]
     return "\n".join(filter(None, lines))
